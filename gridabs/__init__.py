@@ -1,0 +1,21 @@
+"""Group the states of an MDP, score the grouping, and see whether it helps planning."""
+
+import importlib.util
+
+if importlib.util.find_spec("gridabs._core") is None:
+    raise ImportError(
+        f"{__path__[0]} is a checkout that has not been compiled: run `pip install -e .` in it, "
+        "or start Python in another folder to use an installed gridabs"
+    )
+
+from gridabs import envs, providers
+from gridabs.abstraction import Abstraction
+from gridabs.envs import GridMap, load
+from gridabs.errors import GridAbsError
+from gridabs.mdp import MDP
+from gridabs.providers import abstract
+from gridabs.solving import solve
+
+__version__ = "0.1.0"
+
+__all__ = ["MDP", "Abstraction", "GridAbsError", "GridMap", "abstract", "envs", "load", "providers", "solve"]

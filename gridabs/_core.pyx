@@ -1,0 +1,13 @@
+"""The compiled core: an index of its kernels, one job a file. `_core.pyi` gives the Python types."""
+
+include "_kernels/basics.pxi"
+include "_kernels/random.pxi"
+include "_kernels/numbering.pxi"
+include "_kernels/model.pxi"
+include "_kernels/blend.pxi"
+include "_kernels/reach.pxi"
+include "_kernels/grid.pxi"
+include "_kernels/signatures.pxi"
+include "_kernels/refine.pxi"
+include "_kernels/quotient.pxi"
+include "_kernels/solve.pxi"

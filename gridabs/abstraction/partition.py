@@ -1,0 +1,127 @@
+"""The partition of states that providers make and everything else takes."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from gridabs import _core, checks
+from gridabs.errors import InputError
+from gridabs.mdp import MDP, Ints, check_mdp, read_only
+
+Clusters: TypeAlias = Iterable[Iterable[int]]
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Abstraction:
+    """A partition of the states. Clusters are numbered in order of their lowest member.
+
+    Make one from any integer label for each state, or with `from_clusters`. `record` is JSON-able data on how it was
+    made, which equality ignores.
+    """
+
+    labels: Ints  # [n_states], each state's cluster
+    record: Mapping[str, Any] | None
+    _size: int
+
+    def __init__(self, labels: npt.ArrayLike, record: Mapping[str, Any] | None = None) -> None:
+        given: npt.NDArray[Any] = checks.numeric("labels", labels, integers=True)
+        if given.ndim != 1 or not given.size:
+            raise InputError(f"labels must hold one whole number for each state, not the shape {given.shape}")
+        if given.min() < 0 or given.max() >= 2 * len(given):
+            given = np.unique(given, return_inverse=True)[1]
+        renumbered, size = _core.renumber(np.require(given, np.int32, "CA"), 2 * len(given))
+        vars(self).update(labels=read_only(renumbered), record=record, _size=size)
+
+    @classmethod
+    def from_clusters(cls, clusters: Clusters, n_states: int, record: Mapping[str, Any] | None = None) -> Abstraction:
+        """Make one from lists of states that name each of `n_states` exactly once."""
+        return cls(labels_as_listed(clusters, n_states), record)
+
+    @property
+    def clusters(self) -> list[list[int]]:
+        """The states of each cluster, in rising order."""
+        first, members = _core.group_by(self.labels, self._size)
+        states = members.tolist()
+        return [states[start:end] for start, end in pairwise(first.tolist())]
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Abstraction) and np.array_equal(self.labels, other.labels)
+
+    def __hash__(self) -> int:
+        return hash(self.labels.tobytes())
+
+    def __repr__(self) -> str:
+        listed = f": {self.clusters}" if len(self.labels) <= 100 else ""
+        return f"<Abstraction of {len(self.labels):,} states in {self._size:,} clusters{listed}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Abstraction, (self.labels, self.record)
+
+
+Grouping: TypeAlias = Abstraction | Clusters | None
+
+
+def as_abstraction(mdp: MDP, grouping: Grouping) -> Abstraction:
+    """Check `grouping` against `mdp`. None, the ground model, keeps every state apart."""
+    n_states = check_mdp(mdp).n_states
+    if grouping is None:
+        return Abstraction(np.arange(n_states))
+    if not isinstance(grouping, Abstraction):
+        return Abstraction.from_clusters(grouping, n_states)
+    if len(grouping.labels) != n_states:
+        raise InputError(f"the abstraction has {len(grouping.labels):,} states, but {mdp.name} has {n_states:,}")
+    return grouping
+
+
+def split_terminals(mdp: MDP, abstraction: Abstraction) -> Abstraction:
+    """Set each cluster's terminal members apart from its others."""
+    return Abstraction(2 * abstraction.labels + mdp.terminal)
+
+
+def labels_as_listed(clusters: Clusters, n_states: int) -> Ints:
+    """[n_states] The place of each state's cluster among the non-empty `clusters`."""
+    checks.whole("n_states", n_states)
+    try:
+        if isinstance(clusters, str | bytes | Mapping):
+            raise TypeError
+        lists = [members for cluster in clusters if (members := list(cluster))]
+    except TypeError:
+        raise InputError(
+            f"clusters must be lists of states, such as [[0, 1], [2]], not {reprlib.repr(clusters)}; "
+            "for one label a state, use gridabs.Abstraction(labels)"
+        ) from None
+    named = list(chain.from_iterable(lists))
+    if odd := {kind for kind in set(map(type, named)) if kind is bool or not issubclass(kind, int | np.integer)}:
+        raise InputError(f"states must be whole numbers, not {_some([s for s in named if type(s) in odd])}")
+    if len(named) != n_states or min(named) < 0 or max(named) >= n_states:
+        raise _not_a_partition(named, n_states)
+    labels = np.full(n_states, -1, np.int32)
+    labels[np.array(named, np.int64)] = np.arange(len(lists)).repeat(list(map(len, lists)))
+    if labels.min() < 0:
+        raise _not_a_partition(named, n_states)
+    return labels
+
+
+def _not_a_partition(named: list[int], n_states: int) -> InputError:
+    counts = np.bincount(np.array([state for state in named if 0 <= state < n_states], np.int64), minlength=n_states)
+    faults = {
+        "missing": np.flatnonzero(counts == 0).tolist(),
+        "repeated": np.flatnonzero(counts > 1).tolist(),
+        "out of range": [int(state) for state in named if not 0 <= state < n_states],
+    }
+    found = "; ".join(f"{fault}: {_some(states)}" for fault, states in faults.items() if states)
+    return InputError(f"clusters must name each of the states 0 to {n_states - 1} once ({found})")
+
+
+def _some(items: list[Any]) -> str:
+    return ", ".join(map(reprlib.repr, items[:10])) + (f" and {len(items) - 10:,} more" if len(items) > 10 else "")

@@ -1,0 +1,72 @@
+"""Finding providers and planners by name: built in, installed, or in the user's own module."""
+
+import contextlib
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from gridabs import checks
+from gridabs.errors import GridAbsError, InputError
+
+
+@dataclass(frozen=True)
+class Registry:
+    kind: str  # "provider" or "planner"; installed packages add to the entry-point group gridabs.<kind>s
+    built_in: Mapping[str, str]  # name to "module:attribute", so that only what is used gets imported
+
+    def targets(self) -> dict[str, str]:
+        from importlib.metadata import entry_points
+
+        return {point.name: point.value for point in entry_points(group=f"gridabs.{self.kind}s")} | dict(self.built_in)
+
+    def create(self, spec: str, /, **options: Any) -> Any:
+        """Make the plug-in `name`, `name:argument` or `module:attribute`. A class is called with the options."""
+        name, colon, argument = checks.instance(self.kind, spec, str).partition(":")
+        targets = self.built_in if name in self.built_in else self.targets()
+        if colon and name not in targets:
+            found, arguments = self._import(spec), []
+        else:
+            found = self._import(targets[checks.one_of(self.kind, name, targets)])
+            arguments = [_number_or_text(argument)] if colon else []
+        if not inspect.isclass(found):
+            if arguments or not callable(found):
+                raise InputError(f"{self.kind} {spec!r} must name a class, or a function without an argument")
+            return partial(found, **options) if options else found
+        try:
+            inspect.signature(found).bind(*arguments, **options)
+        except TypeError as error:
+            parameters = inspect.signature(found).parameters
+            for option in options:
+                checks.one_of(f"option of {name}", option, parameters)
+            raise InputError(f"{self.kind} {spec!r}: {error}") from None
+        return found(*arguments, **options)
+
+    def _import(self, target: str) -> Any:
+        try:
+            return pkgutil.resolve_name(target)
+        except GridAbsError:
+            raise
+        except Exception as error:
+            hint = checks.suggestion(target.partition(":")[0], self.targets())
+            hint = f"; if you meant a name, {hint}" if isinstance(error, ModuleNotFoundError) else ""
+            raise InputError(f"cannot import {self.kind} {target!r}: {type(error).__name__}: {error}{hint}") from error
+
+
+def name_of(plugin: object) -> str:
+    """What results call a provider or a planner: its `name`, or else that of its function or class."""
+    if isinstance(plugin, str):
+        return plugin
+    if isinstance(plugin, partial):
+        return f"{name_of(plugin.func)}({', '.join(f'{key}={value!r}' for key, value in plugin.keywords.items())})"
+    name = getattr(plugin, "name", None) or getattr(plugin, "__name__", None)
+    return str(name or (type(plugin).__name__ if callable(plugin) else "given"))
+
+
+def _number_or_text(argument: str) -> int | float | str:
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(argument)
+    return argument

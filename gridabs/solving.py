@@ -1,0 +1,130 @@
+"""Optimal values and policies."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gridabs import _core, checks
+from gridabs.errors import InputError
+from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, owners, read_only
+
+TIE = 1e-9  # values this close, relative to their size, are equal
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The optimal values of an MDP, and what follows from them."""
+
+    mdp: MDP
+    gamma: float
+    values: Floats  # [n_states]
+
+    @property
+    def start_value(self) -> float:
+        """The mean value over the start distribution."""
+        return start_value(self.mdp, self.values)
+
+    @cached_property
+    def q(self) -> Floats:
+        """[n_pairs] The optimal value of each pair."""
+        return read_only(_core.pair_values(self.mdp.kernel, self.gamma, self._checked_values()))
+
+    @cached_property
+    def optimal(self) -> Flags:
+        """[n_pairs] Whether each pair ties for the best of its state."""
+        return read_only(_core.best_pairs(self.mdp.kernel, self.q))
+
+    @cached_property
+    def policy(self) -> Ints:
+        """[n_states] An optimal action; among ties, the one with the fewest steps to a goal."""
+        return read_only(_core.shortest_policy(self.mdp.kernel, self.optimal, self._steps))
+
+    @cached_property
+    def blurred(self) -> Flags:
+        """[n_states] Where the goal is so far that floats no longer tell going there from wandering for ever."""
+        mdp, gamma = self.mdp, self.gamma
+        far = (self._steps > 0) & (gamma ** np.maximum(self._steps, 0.0) < 1e-3)
+        if not (gamma > 0 and far.any() and mdp.reward.any()):
+            return np.zeros(mdp.n_states, np.bool_)
+        values = self.values[mdp.pair_state]
+        flat = np.abs(values * (1 - gamma) - mdp.expected_reward) <= 10 * TIE * np.abs(values) + 1e-290
+        return far & _states_with(mdp, flat & self.optimal)
+
+    @cached_property
+    def _steps(self) -> Ints:
+        """The fewest optimal moves to a goal, or to a state whose optimal move pays."""
+        mdp = self.mdp
+        paying = _states_with(mdp, self.optimal & (mdp.expected_reward > 0)) & ~mdp.terminal
+        return mdp.steps_to(mdp.goal | paying, self.optimal)
+
+    def _checked_values(self) -> Floats:
+        if np.shape(self.values) != (self.mdp.n_states,):
+            raise InputError(f"values must have the shape ({self.mdp.n_states},)")
+        return np.ascontiguousarray(self.values, np.float64)
+
+
+def solve(mdp: MDP, gamma: float | None = None) -> Solution:
+    """Solve `mdp`, with its own discount unless `gamma` is given.
+
+    Values are accurate relative to their own size, however small. To evaluate a policy, solve `mdp.under(policy)`.
+    """
+    check_mdp(mdp)
+    gamma = mdp.gamma if gamma is None else checks.real("gamma", gamma, 0, 1)
+    if gamma < 1:
+        values = np.full(mdp.n_states, _core.worst_best_reward(mdp.kernel) / (1 - gamma))
+    else:
+        values = _undiscounted_floor(mdp)
+    values[mdp.terminal] = 0
+    _core.iterate_values(mdp.kernel, gamma, values)
+    return Solution(mdp, gamma, read_only(values))
+
+
+def optimum_within(mdp: MDP, moves: int) -> float:
+    """The best expected return from the start in at most `moves` moves."""
+    return start_value(mdp, _core.values_within(mdp.kernel, mdp.gamma, checks.whole("moves", moves)))
+
+
+def start_value(mdp: MDP, values: Floats) -> float:
+    starts = np.flatnonzero(mdp.start)
+    return float(np.sum(mdp.start[starts] * values[starts]))
+
+
+def _states_with(mdp: MDP, pairs: Flags) -> Flags:
+    """[n_states] Whether each state owns one of `pairs`."""
+    found = np.zeros(mdp.n_states, np.bool_)
+    found[mdp.pair_state[pairs]] = True
+    return found
+
+
+def _undiscounted_floor(mdp: MDP) -> Floats:
+    """A lower bound on the values at gamma 1. Refuses models whose return may be infinite."""
+    rewards, acting = mdp.expected_reward, ~mdp.terminal[mdp.pair_state]
+    can_end = np.bincount(owners(mdp.first_outcome), mdp.terminal[mdp.next_state], mdp.n_pairs) > 0
+    repeatable = acting & ~can_end
+    if np.any(repeatable & (rewards > 0)) and np.any(endless := _endless(mdp, repeatable) & (rewards > 0)):
+        state = mdp.pair_state[endless.argmax()]
+        raise InputError(f"state {state} can be paid again and again without end, so gamma must be below 1")
+    if not np.any(acting & (rewards < 0)):
+        return np.zeros(mdp.n_states)
+    resting = mdp.terminal | _states_with(mdp, _endless(mdp, repeatable & (rewards == 0)))
+    if np.any(trapped := mdp.steps_to(resting) < 0):
+        raise InputError(f"state {trapped.argmax()} loses reward without end, so gamma must be below 1")
+    return np.where(resting, 0, 1e15 * rewards.min())
+
+
+def _endless(mdp: MDP, pairs: Flags) -> Flags:
+    """Those of `pairs` that a policy using only `pairs` can repeat for ever (the end components)."""
+    from scipy.sparse import coo_array, csgraph
+
+    pair = owners(mdp.first_outcome)
+    state = mdp.pair_state[pair]
+    while True:
+        live = pairs[pair]
+        edges = coo_array((np.ones(live.sum()), (state[live], mdp.next_state[live])), shape=(mdp.n_states,) * 2)
+        _, component = csgraph.connected_components(edges.tocsr(), connection="strong")
+        leaving = live & (component[state] != component[mdp.next_state])
+        if not leaving.any():
+            return pairs
+        pairs = pairs.copy()
+        pairs[pair[leaving]] = False

@@ -1,0 +1,27 @@
+"""Builds the compiled core. GRIDABS_CHECKED=1 turns its bounds checks on."""
+
+import os
+import sys
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+checked = os.environ.get("GRIDABS_CHECKED") == "1"
+# Fused multiply-adds round differently, which would make seeded results depend on the processor.
+flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
+
+setup(
+    ext_modules=cythonize(
+        Extension("gridabs._core", ["gridabs/_core.pyx"], depends=glob("gridabs/_kernels/*"), extra_compile_args=flags),
+        force=True,  # Cython does not notice a change of directives
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": checked,
+            "initializedcheck": checked,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    )
+)
