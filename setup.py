@@ -2,7 +2,6 @@
 
 import os
 import sys
-from glob import glob
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -13,7 +12,7 @@ flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
 
 setup(
     ext_modules=cythonize(
-        Extension("gridabs._core", ["gridabs/_core.pyx"], depends=glob("gridabs/_kernels/*"), extra_compile_args=flags),
+        Extension("gridabs._core", ["gridabs/_core.pyx"], extra_compile_args=flags),
         force=True,  # Cython does not notice a change of directives
         compiler_directives={
             "language_level": 3,

@@ -8,14 +8,30 @@ if importlib.util.find_spec("gridabs._core") is None:
         "or start Python in another folder to use an installed gridabs"
     )
 
-from gridabs import envs, providers
+from gridabs import envs, evaluation, planners, providers
 from gridabs.abstraction import Abstraction
 from gridabs.envs import GridMap, load
 from gridabs.errors import GridAbsError
+from gridabs.evaluation import evaluate, play, score
 from gridabs.mdp import MDP
 from gridabs.providers import abstract
 from gridabs.solving import solve
 
 __version__ = "0.1.0"
 
-__all__ = ["MDP", "Abstraction", "GridAbsError", "GridMap", "abstract", "envs", "load", "providers", "solve"]
+__all__ = [
+    "MDP",
+    "Abstraction",
+    "GridAbsError",
+    "GridMap",
+    "abstract",
+    "envs",
+    "evaluate",
+    "evaluation",
+    "load",
+    "planners",
+    "play",
+    "providers",
+    "score",
+    "solve",
+]

@@ -25,7 +25,7 @@ def whole(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:
 
 def real(name: str, value: object, low: float = 0.0, high: float = 1e100) -> float:
     """Return `value` as a float from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value <= high and -value <= -low):
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value <= high and not value < low):
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {reprlib.repr(value)}")
     return float(value)
 

@@ -70,10 +70,10 @@ class MDP:
             array = checks.numeric(name, getattr(self, name), integers=dtype is np.int32)
             if array.ndim != 1:
                 raise InputError(f"{name} must have one dimension, not the shape {array.shape}")
-            keep(name, read_only(np.require(array, dtype, "CA")))
+            keep(name, read_only(np.require(array, dtype, ["C", "A"])))
         for name, dtype in (("coordinates", np.int32), ("walls", np.bool_)):
             if getattr(self, name) is not None:
-                keep(name, read_only(np.require(checks.numeric(name, getattr(self, name)), dtype, "CA")))
+                keep(name, read_only(np.require(checks.numeric(name, getattr(self, name)), dtype, ["C", "A"])))
         if self.coordinates is not None and self.coordinates.shape != (self.n_states, 2):
             raise InputError(f"coordinates must have the shape ({self.n_states}, 2), not {self.coordinates.shape}")
         for name, size in (("action_names", self.n_actions), ("facts", self.n_states)):
@@ -128,7 +128,7 @@ class MDP:
             first_pair=offsets(np.bincount(keys // n_actions, minlength=n_states)),
             action=keys % n_actions,
             first_outcome=offsets(np.bincount(pair[rows], minlength=len(keys))),
-            next_state=targets[rows],
+            next_state=targets[rows].astype(np.int32),
             probability=chances[rows],
             reward=rewards[rows],
             terminal=ends | goals,
@@ -155,6 +155,12 @@ class MDP:
     def expected_reward(self) -> Floats:
         """[n_pairs]"""
         return self.kernel.expected_reward
+
+    @property
+    def reward_bounds(self) -> tuple[float, float]:
+        """The lowest and the highest reward of any move from a non-terminal state."""
+        lows, highs = zip(self.kernel.step_rewards, self.kernel.end_rewards, strict=True)
+        return (min(lows), max(highs)) if min(lows) <= max(highs) else (0.0, 0.0)
 
     @cached_property
     def pair_state(self) -> Ints:

@@ -13,6 +13,10 @@ cdef class Model:
     cdef const u8[::1] terminal, goal
     cdef const i32[::1] starts  # the states that can start
     cdef const double[::1] start_below  # their cumulative probabilities
+    # The (lowest, highest) reward of the moves that do not end an episode, and of those that do.
+    cdef readonly (double, double) step_rewards, end_rewards
+    cdef const i32[:, ::1] coordinates
+    cdef i64 longest_move  # in Manhattan distance, where there are coordinates
 
     def __init__(self, mdp):
         self.first_pair, self.action, self.first_outcome = mdp.first_pair, mdp.action, mdp.first_outcome
@@ -29,7 +33,8 @@ cdef class Model:
         self.most_outcomes = longest_run("first_outcome", self.first_outcome, self.n_pairs, len(mdp.next_state))
         self.check_pairs()
         self.expected_reward = mdp.reward if self.deterministic else self.average_rewards()
-        self.mean_reward = self.expected_reward
+        self.mean_reward, self.coordinates = self.expected_reward, mdp.coordinates
+        self.measure_moves()
 
         starts = mdp.start.nonzero()[0]
         chances = mdp.start[starts]
@@ -66,6 +71,31 @@ cdef class Model:
 
     cdef refuse(self, i32 state, i32 pair, str fault):
         raise InputError(f"state {state}, action {self.action[pair]} {fault}".replace("nan", "NaN"))
+
+    cdef void measure_moves(self) noexcept nogil:
+        cdef double[2] low = [INFINITY, INFINITY], high = [-INFINITY, -INFINITY]
+        cdef bint placed = self.coordinates is not None, ends
+        cdef i32 state, outcome
+        cdef i64 longest = 1
+        for state in range(self.n_states):
+            if self.terminal[state]:
+                continue
+            for outcome in range(self.outcomes_from(state), self.outcomes_from(state + 1)):
+                ends = self.terminal[self.next_state[outcome]] != 0
+                if not low[ends] <= self.reward[outcome] <= high[ends]:
+                    low[ends], high[ends] = min(low[ends], self.reward[outcome]), max(high[ends], self.reward[outcome])
+                if placed:
+                    longest = max(longest, self.distance(state, self.next_state[outcome]))
+        self.step_rewards, self.end_rewards, self.longest_move = (low[0], high[0]), (low[1], high[1]), longest
+
+    cdef inline i32 outcomes_from(self, i32 state) noexcept nogil:
+        return self.first_outcome[self.first_pair[state]]
+
+    cdef inline i64 distance(self, i32 a, i32 b) noexcept nogil:
+        return (
+            llabs(<i64>self.coordinates[a, 0] - self.coordinates[b, 0])
+            + llabs(<i64>self.coordinates[a, 1] - self.coordinates[b, 1])
+        )
 
     cdef average_rewards(self):
         result = np.zeros(self.n_pairs)
@@ -106,15 +136,15 @@ cdef class Model:
     cdef inline i32 draw_start(self, u64* stream) noexcept nogil:
         if self.starts.shape[0] == 1:
             return self.starts[0]
-        return self.starts[first_above(&self.start_below[0], self.starts.shape[0] - 1, random_unit(stream))]
+        return self.starts[first_above(&self.start_below[0], 1, self.starts.shape[0] - 1, random_unit(stream))]
 
 
-cdef inline i32 first_above(const double* rising, i32 count, double level) noexcept nogil:
+cdef inline i32 first_above(const double* rising, i64 stride, i32 count, double level) noexcept nogil:
     """The first index whose value exceeds `level`, or `count`."""
     cdef i32 low = 0, middle
     while low < count:
         middle = low + (count - low) // 2
-        if rising[middle] > level:
+        if rising[middle * stride] > level:
             count = middle
         else:
             low = middle + 1

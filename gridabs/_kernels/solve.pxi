@@ -1,20 +1,21 @@
 # Optimal values, accurate relative to their own size, and the policy that follows from them.
 
-cdef inline double pair_value(Model model, const double* values, double gamma, i32 pair) noexcept nogil:
+cdef inline double pair_value(Model model, const double* values, double gamma, i32 pair, double toll) noexcept nogil:
+    """The value of a pair if every move pays `toll` less."""
     cdef double ahead = 0
     cdef i32 outcome
     if model.deterministic:
-        return model.mean_reward[pair] + gamma * values[model.next_state[pair]]
+        return model.mean_reward[pair] - toll + gamma * values[model.next_state[pair]]
     for outcome in range(model.first_outcome[pair], model.first_outcome[pair + 1]):
         ahead += model.probability[outcome] * values[model.next_state[outcome]]
-    return model.mean_reward[pair] + gamma * ahead
+    return model.mean_reward[pair] - toll + gamma * ahead
 
 
 cdef inline double state_value(Model model, const double* values, double gamma, i32 state) noexcept nogil:
     cdef double best = -INFINITY
     cdef i32 pair
     for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-        best = max(best, pair_value(model, values, gamma, pair))
+        best = max(best, pair_value(model, values, gamma, pair, 0))
     return best if fabs(best) > NEGLIGIBLE else 0
 
 
@@ -104,7 +105,7 @@ def pair_values(Model model not None, double gamma, const double[::1] values not
         for state in range(model.n_states):
             if not model.terminal[state]:
                 for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-                    q[pair] = pair_value(model, &values[0], gamma, pair)
+                    q[pair] = pair_value(model, &values[0], gamma, pair, 0)
     return result
 
 

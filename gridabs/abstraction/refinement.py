@@ -17,7 +17,7 @@ _coarsest: WeakKeyDictionary[MDP, dict[str, Abstraction]] = WeakKeyDictionary()
 def refine(mdp: MDP, within: Abstraction | Clusters | None = None, matching: Matching = "one-to-one") -> Abstraction:
     """The coarsest exact abstraction of `mdp`, or the coarsest that only splits the clusters of `within`.
 
-    Merged states have the same signatures: action by action (`same`), as a multiset (`one-to-one`) or as a set (`onto`).
+    Merged states agree in signatures action by action (`same`), as a multiset (`one-to-one`) or as a set (`onto`).
     """
     checks.one_of("matching", matching, MATCHINGS)
     if within is not None:

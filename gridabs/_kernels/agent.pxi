@@ -1,0 +1,124 @@
+# Playing episodes. An agent supplies the choice of move; one agent serves one thread.
+
+cdef enum:
+    GIVE_UP = -2
+
+
+cdef class Agent:
+    cdef Model ground
+    cdef u64 stream  # of the current episode
+    cdef i64 work
+    cdef readonly i64 simulations
+    cdef public bint cancelled  # set from another thread to end `play` early
+
+    def __init__(self, Model ground not None):
+        self.ground = ground
+
+    cdef int begin(self, i64 episode) except -1 nogil:
+        return 0
+
+    cdef i32 choose(self, i32 state) except -1 nogil:
+        """The ground pair to play, or GIVE_UP."""
+        return GIVE_UP
+
+    cdef inline int tick(self, i64 done) except -1 nogil:
+        if self.cancelled:
+            with gil:
+                raise InterruptedError
+        return breathe(&self.work, done)
+
+    def play(
+        self, u64 seed, i64 first, i64 end, i32 max_steps, double[::1] returns, i64[::1] steps, u8[::1] solved,
+        list trace=None,
+    ):
+        """Play episodes `first` to `end` into those places of the arrays, and return the last state.
+
+        `trace` gets the (pair, outcome) of each move.
+        """
+        cdef i64 episode
+        cdef i32 state = -1, pair, outcome, step
+        cdef double total, discount
+        with nogil:
+            for episode in range(first, end):
+                self.stream = new_stream(seed, episode)
+                state, step, total, discount = self.ground.draw_start(&self.stream), 0, 0, 1
+                self.begin(episode)
+                while step < max_steps and not self.ground.terminal[state]:
+                    pair = self.choose(state)
+                    if pair == GIVE_UP:
+                        break
+                    outcome = self.ground.draw_outcome(pair, &self.stream)
+                    total += discount * self.ground.reward[outcome]
+                    state, step = self.ground.next_state[outcome], step + 1
+                    discount = discount * self.ground.gamma if discount > NEGLIGIBLE else 0
+                    if trace is not None:
+                        with gil:
+                            trace.append((pair, outcome))
+                    self.tick(4)
+                returns[episode], steps[episode], solved[episode] = total, step, self.ground.goal[state]
+                self.tick(4)
+        return state
+
+
+@cython.final
+cdef class PythonAgent(Agent):
+    """Plays `policies(episode)`, a function from a state to its pair (or None) and the simulations that it ran."""
+    cdef object policies, policy
+
+    def __init__(self, Model ground not None, policies):
+        super().__init__(ground)
+        self.policies = policies
+
+    cdef int begin(self, i64 episode) except -1 nogil:
+        with gil:
+            self.policy = self.policies(episode)
+        return 0
+
+    cdef i32 choose(self, i32 state) except -1 nogil:
+        with gil:
+            pair, simulations = self.policy(state)
+            self.simulations += simulations
+            return GIVE_UP if pair is None else pair
+
+
+cdef class Searcher(Agent):
+    """Searches the ground model or a quotient, choosing at the root among the actions that the true state has."""
+    cdef Model model
+    cdef const i32[::1] state_of, pair_of  # None on the ground model
+    cdef i32[::1] allowed  # the root's pairs in `model`
+    cdef i32 n_allowed, budget
+
+    def __init__(self, Model ground not None, quotient, i32 budget):
+        super().__init__(ground)
+        self.model, self.state_of, self.pair_of = ground, None, None
+        if quotient is not None:
+            self.model, self.state_of, self.pair_of = quotient.mdp.kernel, quotient.state_of, quotient.pair_of
+        self.allowed, self.budget = np.empty(ground.most_pairs, np.int32), budget
+
+    cdef i32 decide(self, i32 root) except -1 nogil:
+        """One of the allowed pairs."""
+        return self.allowed[0]
+
+    cdef inline i32 abstract_pair(self, i32 pair) noexcept nogil:
+        return pair if self.pair_of is None else self.pair_of[pair]
+
+    cdef i32 choose(self, i32 state) except -1 nogil:
+        cdef i32 first = self.ground.first_pair[state], end = self.ground.first_pair[state + 1], pair, i, decided
+        cdef i32 chosen = first, matches = 0
+        self.n_allowed = 0
+        for pair in range(first, end):
+            self.allowed[self.n_allowed], i = self.abstract_pair(pair), 0
+            while self.allowed[i] != self.allowed[self.n_allowed]:
+                i += 1
+            self.n_allowed += i == self.n_allowed
+        decided = self.decide(state if self.state_of is None else self.state_of[state])
+        for pair in range(first, end):
+            if self.abstract_pair(pair) == decided and wins_draw(&self.stream, &matches):
+                chosen = pair
+        return chosen
+
+
+cdef inline bint wins_draw(u64* stream, i32* entrants) noexcept nogil:
+    """Enter a running draw, so that in the end every entrant is equally likely to be the last winner."""
+    entrants[0] += 1
+    return entrants[0] == 1 or random_below(stream, entrants[0]) == 0

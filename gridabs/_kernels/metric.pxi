@@ -1,0 +1,1 @@
+# The lax bisimulation metric.

@@ -1,0 +1,69 @@
+"""Arguments and output that commands share."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gridabs
+from gridabs.errors import InputError
+
+
+def _model_option(text: str, metavar: str | None = None) -> object:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Model", show_default=False)
+
+
+Map = Annotated[str, typer.Argument(metavar="MAP", help="An environment's id, a map file or a PDDL problem.")]
+Slip = Annotated[float | None, _model_option("The chance of moving sideways instead.")]
+StepCost = Annotated[float | None, _model_option("What each move costs.")]
+Gamma = Annotated[float | None, _model_option("The discount; 0.85 unless given.")]
+Start = Annotated[str | None, _model_option("The start cell, counted from 0.", "ROW,COLUMN")]
+Goal = Annotated[str | None, _model_option("The goal cell, counted from 0.", "ROW,COLUMN")]
+Format = Annotated[str | None, _model_option("The map's format, where the file does not settle it.")]
+Domain = Annotated[Path | None, _model_option("The PDDL domain of a PDDL problem.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same results.")]
+MaxSteps = Annotated[int | None, typer.Option(help="The move limit; by default it follows from the map.")]
+
+_LOAD_OPTIONS = ("slip", "step_cost", "gamma", "start", "goal", "format", "domain")
+
+
+def load_model(context: typer.Context) -> gridabs.MDP:
+    """Load a command's `source` with those of the model options above that were given."""
+    options = {name: context.params[name] for name in _LOAD_OPTIONS if context.params.get(name) is not None}
+    for name in {"start", "goal"} & options.keys():
+        try:
+            row, column = map(int, options[name].split(","))
+        except ValueError:
+            raise InputError(f"--{name} must be ROW,COLUMN, such as 0,3, not {options[name]!r}") from None
+        options[name] = (row, column)
+    return gridabs.load(context.params["source"], **options)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
+    """Yield a function of (stage, done, total). A bar appears on the terminal once the work has taken a second."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    task = bar.add_task("working", total=None)
+
+    def report(stage: str, done: float, total: float) -> None:
+        if stage != bar.tasks[0].description:
+            bar.reset(task, description=stage)
+        bar.update(task, completed=done, total=total)
+
+    delay = threading.Timer(1, bar.start)
+    delay.start()
+    try:
+        yield report
+    finally:
+        delay.cancel()
+        delay.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,33 @@
+"""The thesis's structural score: how near a grouping's weighted quotient is to the exact abstraction's."""
+
+from weakref import WeakKeyDictionary
+
+from gridabs import _core
+from gridabs.abstraction import Abstraction, Clusters, Grouping, as_abstraction, refine
+from gridabs.abstraction.partition import labels_as_listed
+from gridabs.abstraction.weighted import averaged_tables
+from gridabs.mdp import MDP, Ints, check_mdp
+
+# The work is quadratic in the clusters at worst. It is counted, not timed, so that results repeat.
+MAX_OUTCOMES_COMPARED = 2 * 10**9
+
+_exact_tables: WeakKeyDictionary[MDP, _core.Tables] = WeakKeyDictionary()
+
+
+def similarity(mdp: MDP, grouping: Grouping) -> float:
+    """From 0 to 1, where the exact abstraction scores 1, in whatever order the clusters are listed."""
+    return _similarity(mdp, as_abstraction(mdp, grouping).labels)
+
+
+def published_similarity(mdp: MDP, clusters: Clusters | Abstraction) -> float:
+    """The score as the thesis published it, which depends on the order of `clusters`."""
+    if isinstance(clusters, Abstraction):
+        return similarity(mdp, clusters)
+    return _similarity(mdp, labels_as_listed(clusters, check_mdp(mdp).n_states))
+
+
+def _similarity(mdp: MDP, labels: Ints) -> float:
+    if mdp not in _exact_tables:
+        _exact_tables[mdp] = _core.Tables(averaged_tables(mdp, refine(mdp).labels))
+    candidate = _core.Tables(averaged_tables(mdp, labels))
+    return 1 / (1 + _core.hausdorff(candidate, _exact_tables[mdp], MAX_OUTCOMES_COMPARED))

@@ -1,0 +1,33 @@
+"""What a planner is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from gridabs import _core
+from gridabs.abstraction import Abstraction
+from gridabs.mdp import MDP
+
+Policy: TypeAlias = Callable[[int], int | None]
+"""From the true state to the action to play, or None to give up. It may keep a running count in `simulations`."""
+
+PythonPlanner: TypeAlias = Callable[[MDP, Abstraction | None, "np.random.Generator"], Policy]
+"""Called at the start of each episode, with None for the ground model."""
+
+AgentFactory: TypeAlias = Callable[[], _core.Agent]
+
+MAX_SIMULATIONS = 2**24
+MAX_DEPTH = 2**20
+
+
+class CompiledPlanner(ABC):
+    """A planner that runs inside the core, and so on several threads."""
+
+    @abstractmethod
+    def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
+        """Do the work that episodes share, and return a maker of one agent a thread."""
+
+
+Planner: TypeAlias = CompiledPlanner | PythonPlanner

@@ -1,0 +1,29 @@
+"""Graph search, for which merging states matters."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from gridabs import _core, checks
+from gridabs.abstraction import Abstraction, quotient
+from gridabs.mdp import MDP
+from gridabs.planners.base import MAX_SIMULATIONS, AgentFactory, CompiledPlanner
+
+
+@dataclass(frozen=True)
+class GraphSearch(CompiledPlanner):
+    """Optimistic search with one node an abstract state, kept between the moves of an episode.
+
+    Each of the `simulations` a move looks up one state and action that it has not looked up before.
+    """
+
+    simulations: int = 32
+    name = "graph"
+
+    def __post_init__(self) -> None:
+        checks.whole("simulations", self.simulations, 1, MAX_SIMULATIONS)
+
+    def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
+        merged = None if abstraction is None else quotient(mdp, abstraction)
+        if merged is not None:
+            _ = merged.mdp  # built once, before threads ask for it
+        return partial(_core.GraphSearch, mdp.kernel, merged, self.simulations)

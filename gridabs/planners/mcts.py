@@ -1,0 +1,56 @@
+"""Monte-Carlo tree search."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+from gridabs import _core, checks
+from gridabs.abstraction import Abstraction, Grouping, as_abstraction, quotient
+from gridabs.errors import InputError
+from gridabs.mdp import MDP, check_mdp
+from gridabs.planners.base import MAX_DEPTH, MAX_SIMULATIONS, AgentFactory, CompiledPlanner
+
+
+@dataclass(frozen=True)
+class TreePlanner(CompiledPlanner):
+    """The budget that tree searches share: `simulations` a move, each at most `depth` moves long.
+
+    The exploration constant `c` is scaled by the range of the model's rewards.
+    """
+
+    simulations: int = 128
+    depth: int = 32
+    c: float = 1.4
+
+    def __post_init__(self) -> None:
+        checks.whole("simulations", self.simulations, 1, MAX_SIMULATIONS)
+        checks.whole("depth", self.depth, 1, MAX_DEPTH)
+        checks.real("c", self.c)
+
+    def _uct_arguments(self, mdp: MDP, abstraction: Abstraction | None) -> tuple[Any, ...]:
+        merged = None if abstraction is None else quotient(mdp, abstraction)
+        rollouts = _core.Rollouts((mdp if merged is None else merged.mdp).kernel, self.depth)
+        return mdp.kernel, merged, self.simulations, self.depth, self.c * reward_range(mdp), rollouts
+
+
+@dataclass(frozen=True)
+class MCTS(TreePlanner):
+    """UCT with uniformly random rollouts, on a new tree for each move."""
+
+    name = "mcts"
+
+    def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
+        return partial(_core.TreeSearch, *self._uct_arguments(mdp, abstraction))
+
+    def action_values(self, mdp: MDP, state: int, abstraction: Grouping = None, *, seed: int = 0) -> dict[int, float]:
+        """Search once from `state`, and return the mean return of each action that was tried."""
+        if mdp.terminal[checks.whole("state", state, 0, check_mdp(mdp).n_states - 1)]:
+            raise InputError(f"state {state} is terminal, so there is nothing to search")
+        agent = self.agents(mdp, None if abstraction is None else as_abstraction(mdp, abstraction))()
+        return cast(_core.TreeSearch, agent).root_means(state, checks.seed(seed))
+
+
+def reward_range(mdp: MDP) -> float:
+    """The range of the one-step rewards; where all are equal, their size."""
+    low, high = mdp.reward_bounds
+    return high - low or abs(high) or 1.0
