@@ -6,6 +6,7 @@ import numpy.typing as npt
 from typing_extensions import disjoint_base
 
 from gridabs.abstraction import Quotient
+from gridabs.abstraction.templates import Templates
 from gridabs.mdp import MDP, Flags, Floats, Ints
 
 @final
@@ -20,6 +21,7 @@ class Model:
     complete: bool
     expected_reward: Floats
     gamma: float
+    likeliest_start: int
     step_rewards: tuple[float, float]
     end_rewards: tuple[float, float]
 
@@ -81,10 +83,40 @@ class Rollouts:
 @disjoint_base
 class TreeSearch(Agent):
     def __init__(
-        self, ground: Model, quotient: Quotient | None, budget: int, depth: int, c: float, rollouts: Rollouts
+        self, ground: Model, quotient: Quotient | None, budget: int, depth: int, c: float, rollouts: Rollouts | None
     ) -> None: ...
     def root_means(self, state: int, seed: int) -> dict[int, float]: ...
 
 @final
 class GraphSearch(Agent):
     def __init__(self, ground: Model, quotient: Quotient | None, budget: int) -> None: ...
+
+@final
+class ElasticSearch(TreeSearch):
+    def __init__(
+        self, every: int, until: int, reward_tolerance: float, transition_tolerance: float, *uct: Any
+    ) -> None: ...
+    def groups(self) -> list[list[tuple[int, int]]]: ...
+
+@final
+class HierarchicalSearch(TreeSearch):
+    def __init__(self, templates: Templates, prize: float, *uct: Any) -> None: ...
+
+@final
+class BestFirst:
+    def __init__(self, model: Model, estimates: Ints | None, greedy: bool) -> None: ...
+    expanded: int
+    def run(self, start: int, aims: Ints) -> Ints | None: ...
+
+def unavoidable(model: Model, path: Ints) -> Flags: ...
+
+@final
+class PlanFollower(Agent):
+    def __init__(self, ground: Model, plan: Callable[[int], tuple[Ints | None, int]]) -> None: ...
+
+@final
+class StateSpace:
+    def __init__(
+        self, operators: list[tuple[list[int], ...]], n_facts: int, max_states: int, max_pairs: int
+    ) -> None: ...
+    def explore(self, initial: list[int], goal: list[int]) -> tuple[npt.NDArray[np.uint8], Flags, Ints, Ints, Ints]: ...

@@ -11,6 +11,7 @@ cdef class Model:
     cdef const i32[::1] first_pair, action, first_outcome, next_state
     cdef const double[::1] probability, reward, mean_reward
     cdef const u8[::1] terminal, goal
+    cdef readonly i32 likeliest_start
     cdef const i32[::1] starts  # the states that can start
     cdef const double[::1] start_below  # their cumulative probabilities
     # The (lowest, highest) reward of the moves that do not end an episode, and of those that do.
@@ -41,7 +42,7 @@ cdef class Model:
         below = chances.cumsum()
         if not (len(starts) and chances.min() > 0 and abs(below[len(starts) - 1] - 1) < 1e-6):
             raise InputError("start must be a state, or probabilities that sum to 1")
-        self.starts, self.start_below = starts.astype(np.int32), below
+        self.starts, self.start_below, self.likeliest_start = starts.astype(np.int32), below, starts[chances.argmax()]
 
     cdef check_pairs(self):
         cdef i32 state, pair, outcome, previous

@@ -127,6 +127,9 @@ cdef class TreeSearch(Searcher):
         self.nodes[step.node].visits += 1
         edge.visits += 1
         edge.total += value
+        self.refresh(edge)
+
+    cdef inline void refresh(self, Edge* edge) noexcept nogil:
         edge.mean = edge.total / edge.visits
         # Only shared statistics count past the table.
         edge.spread = self.spread[edge.visits] if edge.visits <= self.budget else 1 / sqrt(edge.visits)

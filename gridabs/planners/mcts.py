@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from gridabs import _core, checks
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction, quotient
+from gridabs.abstraction.templates import templates
 from gridabs.errors import InputError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import MAX_DEPTH, MAX_SIMULATIONS, AgentFactory, CompiledPlanner
@@ -48,6 +49,44 @@ class MCTS(TreePlanner):
             raise InputError(f"state {state} is terminal, so there is nothing to search")
         agent = self.agents(mdp, None if abstraction is None else as_abstraction(mdp, abstraction))()
         return cast(_core.TreeSearch, agent).root_means(state, checks.seed(seed))
+
+
+@dataclass(frozen=True)
+class ElasticMCTS(TreePlanner):
+    """UCT that groups like nodes of equal depth `every` so many simulations, `until` so many have run (0: never).
+
+    Members share visits and values. They are alike if, for each action, rewards differ by at most `reward_tolerance`
+    and the chances of reaching each group by at most `transition_tolerance` in all.
+    """
+
+    every: int = 20
+    until: int = 160
+    reward_tolerance: float = 0.1
+    transition_tolerance: float = 0.3
+    name = "elastic"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("every", self.every)
+        checks.whole("until", self.until, 0)
+        checks.real("reward_tolerance", self.reward_tolerance)
+        checks.real("transition_tolerance", self.transition_tolerance)
+
+    def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
+        rules = (self.every, self.until, self.reward_tolerance, self.transition_tolerance)
+        return partial(_core.ElasticSearch, *rules, *self._uct_arguments(mdp, abstraction))
+
+
+@dataclass(frozen=True)
+class HierarchicalMCTS(TreePlanner):
+    """Search over the options that lead from each cluster to its neighbours, simulated in ground states."""
+
+    name = "hierarchical"
+
+    def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
+        scale = reward_range(mdp)
+        search = (mdp.kernel, None, self.simulations, self.depth, self.c * scale, None)
+        return partial(_core.HierarchicalSearch, templates(mdp, abstraction), scale, *search)
 
 
 def reward_range(mdp: MDP) -> float:
