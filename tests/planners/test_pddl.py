@@ -1,0 +1,146 @@
+import json
+import pickle
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import gridabs
+from gridabs.envs import blocksworld
+from gridabs.envs.pddl import from_pddl
+from gridabs.errors import LimitError
+from gridabs.facts import count_unmet
+from gridabs.planners import AStar
+
+FERRY = """
+; no requirements are declared
+(define (domain trips)
+  (:types car bike - vehicle vehicle town)
+  (:constants home - town)
+  (:predicates (at ?v - vehicle ?t - town) (road ?a ?b - town) (broken ?v - vehicle) (rested))
+  (:action drive :parameters (?v - vehicle ?a ?b - town)
+    :precondition (and (at ?v ?a) (road ?a ?b) (not (= ?a ?b)) (not (broken ?v)))
+    :effect (and (not (at ?v ?a)) (at ?v ?b)))
+  (:action crash :parameters (?v - car) :precondition (at ?v home) :effect (broken ?v))
+  (:action rest :parameters () :effect (and (not (rested)) (rested))))
+"""
+TRIP = """(define (problem trip) (:domain trips) (:objects c - car b - bike mill sea - town)
+  (:init (at c home) (at b home) (road home mill) (road mill mill) (road mill sea))
+  (:goal (and (at c sea) (rested) (road home mill))))"""
+
+
+def towers_problem(init, goal, objects="a b c d"):
+    return f"(define (problem p) (:domain blocksworld) (:objects {objects} - block) (:init {init}) (:goal {goal}))"
+
+
+def test_types_constants_negation_and_equality():
+    mdp = from_pddl(TRIP, FERRY)
+    first = {mdp.action_names[action] for action in mdp.actions(0)}
+    assert first == {"(crash c)", "(drive b home mill)", "(drive c home mill)", "(rest)"}
+    assert "(drive c mill mill)" not in mdp.action_names
+    assert {"(at c home)", "(road mill sea)"} <= set(mdp.facts[0])
+    assert sorted(mdp.action_names[a] for a in AStar().search(mdp).actions) == [
+        "(drive c home mill)",
+        "(drive c mill sea)",
+        "(rest)",
+    ]
+    broken = [state for state in range(mdp.n_states) if "(broken c)" in mdp.facts[state]]
+    assert broken and np.all(mdp.steps_to(mdp.goal)[broken] == -1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_moves_match_a_naive_blocksworld(seed):
+    mdp = blocksworld.generate(4, seed=seed)
+    assert len(set(map(frozenset, mdp.facts))) == mdp.n_states
+    for state in range(mdp.n_states):
+        true = {tuple(fact[1:-1].split()) for fact in mdp.facts[state]}
+        assert mdp.goal[state] == (set(mdp.goal_facts) <= set(mdp.facts[state]))
+        clear = [fact[1] for fact in true if fact[0] == "clear"]
+        moves = len(clear) if ("hand-empty",) in true else len(clear) + 1
+        assert len(mdp.actions(state)) == (0 if mdp.goal[state] else moves)
+        for action in mdp.actions(state):
+            verb, block, *below = mdp.action_names[action][1:-1].split()
+            after = {tuple(fact[1:-1].split()) for fact in mdp.facts[mdp.outcomes(state, action)[0][1]]}
+            placed = {("hand-empty",), ("clear", block), ("on", block, *below) if below else ("on-table", block)}
+            held = {("holding", block), *(("clear", other) for other in below)}
+            assert (true - after, after - true) == ((placed, held) if verb.startswith("lift") else (held, placed))
+    assert np.array_equal(count_unmet(mdp.facts, mdp.goal_facts), count_unmet(list(mdp.facts), mdp.goal_facts))
+
+
+def test_a_star_is_optimal_on_planbench(reference_data):
+    domain = (reference_data / "blocksworld/domain.pddl").read_text()
+    rows = [json.loads(line) for line in (reference_data / "blocksworld/problems.jsonl").read_text().splitlines()]
+    assert len(rows) == 201
+    for row in rows:
+        mdp = from_pddl(row["problem"], domain)
+        for grouping in (None, gridabs.abstract(mdp, "exact"), gridabs.abstract(mdp, "random")):
+            assert len(AStar().search(mdp, grouping)) == row["optimal_steps"]
+
+
+def test_exact_abstraction_merges_interchangeable_blocks():
+    table = "(hand-empty) " + " ".join(f"(on-table {block}) (clear {block})" for block in "abcd")
+    mdp = from_pddl(towers_problem(table, "(on a b)"), blocksworld.DOMAIN)
+    labels = gridabs.abstract(mdp, "exact").labels
+    label = {frozenset(facts): labels[state] for state, facts in enumerate(mdp.facts)}
+    swap = {" c": " d", " d": " c"}
+    for facts, cluster in label.items():
+        swapped = frozenset("".join(swap.get(f[i : i + 2], f[i : i + 2])[1:] for i in range(len(f) - 1)) for f in facts)
+        assert label[frozenset("(" + fact for fact in swapped)] == cluster
+    assert labels.max() + 1 < 0.7 * mdp.n_states
+
+
+def test_files_load_as_people_save_them(tmp_path):
+    clean = blocksworld.generate(3)
+    (tmp_path / "domain.pddl").write_text(blocksworld.DOMAIN.upper(), "utf-8-sig", newline="\r\n")
+    (tmp_path / "p.pddl").write_text("; café (when\n" + blocksworld.problem(3).title(), "cp1252")
+    for options in ({}, {"domain": tmp_path / "domain.pddl"}):
+        mdp = gridabs.load(tmp_path / "p.pddl", **options)
+        assert list(mdp.facts) == list(clean.facts) and np.array_equal(mdp.next_state, clean.next_state)
+    assert list(pickle.loads(pickle.dumps(mdp)).facts) == list(clean.facts)
+
+
+def test_a_problem_is_an_environment_with_a_mask():
+    mdp = blocksworld.generate(4)
+    env = gym.make("GridAbs", map=mdp)
+    state, info = env.reset(seed=0)
+    for action in AStar().search(mdp).actions:
+        assert np.array_equal(np.flatnonzero(info["action_mask"]), mdp.actions(state))
+        state, reward, terminated, _, info = env.step(action)
+    assert terminated and reward == 1
+
+
+def test_a_problem_that_starts_solved():
+    mdp = from_pddl(towers_problem("(on a b)", "(on a b)"), blocksworld.DOMAIN)
+    assert len(AStar().search(mdp)) == 0
+    assert gridabs.evaluate(mdp)["exact"].episodes["mcts"].solved.all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (":effect (broken ?v)", ":effect (when (rested) (broken ?v))", "line 10 .*conditional effects"),
+        ("(at ?v home) :", "(forall (?t - town) (at ?v ?t)) :", "quantifiers"),
+        ("(at ?v home) :", "(or (rested) (at ?v home)) :", "disjunctions"),
+        ("(at ?v home) :", "(not (and (rested) (at ?v home))) :", "only conjunctions"),
+        ("(:action crash", "(:functions (total-cost)) (:action crash", "action costs"),
+        ("(:action crash", "(:durative-action crash", "durative"),
+        ("(:action crash", "(:action (crash", "line 10 of the domain is not valid"),
+        (":effect (broken ?v)", ":effect (broken ?w)", r"\?w"),
+        ("(at c sea)", "(at c see)", "did you mean sea"),
+        ("(at c sea)", "(att c sea)", "did you mean at"),
+        ("(at c sea)", "(at c)", "takes 2 arguments"),
+        ("(at c sea)", "(not (at c sea))", "negative goals"),
+        ("b - bike", "b - bikes", "did you mean bike"),
+        ("(:domain trips)", "(:domain other)", "for the domain other"),
+    ],
+)
+def test_faults_are_named(old, new, message):
+    with pytest.raises(gridabs.GridAbsError, match=message):
+        from_pddl(TRIP.replace(old, new), FERRY.replace(old, new))
+    assert getattr(sys, "tracebacklimit", None) is None
+
+
+def test_too_many_states_are_refused():
+    with pytest.raises(LimitError, match="1,000,000 states"):
+        blocksworld.generate(26)
