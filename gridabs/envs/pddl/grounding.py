@@ -58,7 +58,7 @@ def to_mdp(task: Task, step_cost: float, **details: Any) -> MDP:
         first_outcome=np.arange(len(operator) + 1, dtype=np.int32),
         next_state=next_state,
         probability=np.ones(len(operator)),
-        reward=is_goal[next_state] - step_cost,
+        reward=np.where(is_goal[next_state], 1 - step_cost, -step_cost),
         terminal=np.diff(first_pair) == 0,
         goal=is_goal,
         start=np.eye(1, len(bits))[0],
