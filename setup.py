@@ -21,6 +21,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": not checked,
         },
     )
 )

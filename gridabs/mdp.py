@@ -70,6 +70,8 @@ class MDP:
             array = checks.numeric(name, getattr(self, name), integers=dtype is np.int32)
             if array.ndim != 1:
                 raise InputError(f"{name} must have one dimension, not the shape {array.shape}")
+            if array.dtype != dtype and dtype is np.int32 and not np.array_equal(array, array.astype(dtype)):
+                raise InputError(f"{name} must fit in 32 bits")
             keep(name, read_only(np.require(array, dtype, ["C", "A"])))
         for name, dtype in (("coordinates", np.int32), ("walls", np.bool_)):
             if getattr(self, name) is not None:

@@ -157,9 +157,6 @@ cdef class ElasticSearch(TreeSearch):
             self.nodes[node].visits, self.members[node].total = visits, total
             node, size = self.members[node].ring, size - 1
 
-    def groups(self):
-        """The (depth, state) of the nodes of each group of the last search, for tests."""
-        found = {}
-        for node in range(1, self.n_members):
-            found.setdefault(self.members[node].group, []).append((self.members[node].depth, self.nodes[node].state))
-        return list(found.values())
+    def grouped_nodes(self):
+        """The (depth, state, group) of each node that the last search could group, oldest first. For tests."""
+        return [(self.members[i].depth, self.nodes[i].state, self.members[i].group) for i in range(1, self.n_members)]

@@ -60,7 +60,7 @@ cdef class GraphSearch(Searcher):
     cdef inline i32 best_pair(self, i32 state, const double* values, double untried, bint draw) noexcept nogil:
         """The best pair by `values`, whose value is left in `best_value`. State -1 is the root, with its own pairs.
 
-        A known pair goes before an untried one that promises no more. `draw` picks among ties uniformly.
+        A known pair goes before an untried one that promises no more. `draw` picks among untried ones uniformly.
         """
         cdef i32 first = 0 if state < 0 else self.model.first_pair[state], i, pair, best = -1, ties = 0
         cdef i32 end = self.n_allowed if state < 0 else self.model.first_pair[state + 1]
@@ -69,10 +69,10 @@ cdef class GraphSearch(Searcher):
             pair, value, rank = self.allowed[i] if state < 0 else i, untried, untried
             if self.looked_up[pair]:
                 value = pair_value(self.model, values, self.gamma, pair, self.step)
-                rank = value + TIE * fabs(value)
+                rank = value + TIE * fabs(value) + NEGLIGIBLE
             if rank > highest:
                 best, highest, ties, self.best_value = pair, rank, 1, value
-            elif draw and rank == highest and wins_draw(&self.stream, &ties):
+            elif draw and rank == highest and not self.looked_up[pair] and wins_draw(&self.stream, &ties):
                 best = pair
         return best
 

@@ -1,8 +1,9 @@
 """Arguments and output that commands share."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -61,7 +62,8 @@ def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
     delay = threading.Timer(1, bar.start)
     delay.start()
     try:
-        yield report
+        with redirect_stdout(sys.stderr):  # what a plug-in prints must not spoil the results
+            yield report
     finally:
         delay.cancel()
         delay.join()

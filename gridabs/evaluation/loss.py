@@ -13,8 +13,13 @@ def value_loss(merged: Quotient, optimum: Solution) -> float:
     _require_sharp(optimum)
     abstract = _require_sharp(solve(merged.mdp))
     q = np.append(abstract.q, 0)[merged.pair_of]  # terminal states' pairs, numbered -1, get the 0
-    achieved = solve(merged.ground.under(_core.best_pairs(merged.ground.kernel, q))).start_value
-    loss = optimum.start_value - achieved
+    ground = merged.ground
+    played = _core.best_pairs(ground.kernel, q)
+    # A policy of optimal actions is optimal. Evaluating it would only add up what separates near ties.
+    values = optimum.values[ground.pair_state]
+    if ground.gamma < 1 and not np.any(played & (values - optimum.q > 2 * TIE * np.abs(values) + 1e-290)):
+        return 0.0
+    loss = optimum.start_value - solve(ground.under(played)).start_value
     return loss if loss > TIE * abs(optimum.start_value) else 0.0
 
 

@@ -1,0 +1,66 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import gridabs
+from gridabs.envs import blocksworld
+from gridabs.evaluation.savings import states_saved
+from gridabs.planners import AStar, Greedy, landmarks
+from tests import naive
+from tests.models import grid, open_grid, random_grid, random_mdp, random_partition
+
+
+def deterministic_model(seed):
+    if seed % 3 == 0:
+        return random_grid(seed)
+    if seed % 3 == 1:
+        return blocksworld.generate(3, seed=seed)
+    mdp = random_mdp(seed, stochastic=False)  # with coordinates that moves jump across, and often several goals
+    return dataclasses.replace(mdp, coordinates=np.random.default_rng(seed).integers(50, size=(mdp.n_states, 2)))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_plans_are_valid_and_a_star_is_shortest(seed):
+    mdp = deterministic_model(seed)
+    for start in range(mdp.n_states):
+        if (shortest := naive.steps_to_goal(mdp, start)) is None:
+            with pytest.raises(gridabs.GridAbsError, match="no goal can be reached"):
+                AStar().search(mdp, start=start)
+            continue
+        for planner in (AStar(), AStar("blind"), AStar(landmarks=True), Greedy(), Greedy(landmarks=True)):
+            for grouping in (None, random_partition(mdp, start)):
+                plan = planner.search(mdp, grouping, start=start)
+                reached = [mdp.outcomes(s, a)[0][1] for s, a in zip(plan.states, plan.actions, strict=False)]
+                assert plan.states.tolist() == [start, *reached] and mdp.goal[plan.states[-1]]
+                assert not mdp.terminal[plan.states[:-1]].any()
+                assert len(plan) == shortest or planner.name == "greedy"
+        needed = {state for state in range(mdp.n_states) if naive.steps_to_goal(mdp, start, without=state) is None}
+        assert set(landmarks(mdp, start)) == needed
+
+
+def test_no_published_grouping_spoils_a_plan(thesis_groupings):
+    for mdp, clusters, _ in thesis_groupings:
+        played = gridabs.play(mdp, AStar(), clusters, episodes=1)
+        assert played.solved[0] and played.steps[0] == naive.steps_to_goal(mdp, 0)
+
+
+def test_better_heuristics_expand_fewer_states():
+    mdp = open_grid(20)
+    assert AStar("manhattan").search(mdp).expanded == AStar().search(mdp, gridabs.abstract(mdp)).expanded == 38
+    assert AStar("blind").search(mdp).expanded == 398
+    assert states_saved(mdp, gridabs.abstract(mdp)) == 360 and states_saved(mdp, [range(400)]) == 0
+    blocks = blocksworld.generate(5)
+    assert AStar("goal_count").search(blocks).expanded < AStar("blind").search(blocks).expanded
+
+
+def test_landmarks_keep_the_search_out_of_dead_ends():
+    mdp = grid("S....... ........ ........ .XXXXXXX ......X. XXXXX.X. .......G")
+    assert AStar(landmarks=True).search(mdp).expanded < AStar().search(mdp).expanded
+
+
+def test_what_it_cannot_search_is_refused():
+    with pytest.raises(gridabs.GridAbsError, match=r"deterministic.*use graph or mcts"):
+        gridabs.play(open_grid(3, slip=0.1), AStar())
+    with pytest.raises(gridabs.GridAbsError, match="needs facts"):
+        AStar("goal_count").search(open_grid(3))
