@@ -1,6 +1,22 @@
 """Maps, and the Gymnasium environments and wrappers."""
 
+from gridabs.envs.arrays import from_arrays
+from gridabs.envs.cells import Cell
+from gridabs.envs.drawing import draw, draw_text, wrongly_merged
+from gridabs.envs.generators import kind_of, maze, random_map, rooms
 from gridabs.envs.gridmap import GridMap
 from gridabs.envs.loading import load
 
-__all__ = ["GridMap", "load"]
+__all__ = [
+    "Cell",
+    "GridMap",
+    "draw",
+    "draw_text",
+    "from_arrays",
+    "kind_of",
+    "load",
+    "maze",
+    "random_map",
+    "rooms",
+    "wrongly_merged",
+]
