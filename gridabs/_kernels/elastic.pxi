@@ -4,12 +4,15 @@ cdef struct Member:
     double total  # of the returns from the node on
     double reward  # of the move into it
     i32 edge  # that leads to it
+    i32 passes  # the simulations that really went through it
     i32 depth
     i32 ring  # the next node of its group, round in a circle
     i32 group  # the group's first node
 
 MEMBER = np.dtype(
-    [("total", np.float64), ("reward", np.float64)] + [(name, np.int32) for name in ("edge", "depth", "ring", "group")]
+    [("total", np.float64), ("reward", np.float64)]
+    + [(name, np.int32) for name in ("edge", "passes", "depth", "ring", "group")],
+    align=True,
 )
 
 
@@ -34,21 +37,23 @@ cdef class ElasticSearch(TreeSearch):
 
     cdef int back_up(self, i32 length, double value) except -1 nogil:
         cdef i32 done = self.nodes[0].visits + 1, i, node, other
-        cdef Step shared
+        cdef Step last = self.path[length - 1]
         TreeSearch.back_up(self, length, value)
         if done > self.until:  # the groups have dissolved, and their members keep what they shared
             return 0
         if done == 1 or self.n_nodes > self.n_members:
             node, self.n_members = self.n_nodes - 1, self.n_nodes
-            self.members[node] = Member(0, self.path[length - 1].reward, self.path[length - 1].edge, length, node, node)
+            self.members[node] = Member(0, last.reward, last.edge, 0, length, node, node)
         for i in range(length - 1, -1, -1):
             node = self.path[i].node
             self.members[node].total += value
+            self.members[node].passes += 1
+            self.recount(self.members[node].edge)
             other = self.members[node].ring
             while other != node:
-                shared = Step(0, self.members[other].edge, other)
-                self.record(&shared, self.members[other].reward + self.model.gamma * value)
+                self.nodes[other].visits += 1
                 self.members[other].total += value
+                self.recount(self.members[other].edge)
                 other = self.members[other].ring
             value = self.path[i].reward + self.model.gamma * value
         if done % self.every == 0 and done < self.budget:
@@ -138,10 +143,9 @@ cdef class ElasticSearch(TreeSearch):
 
     cdef void pool(self, i32 group) noexcept nogil:
         """Give every member the group's mean value and its mean number of visits."""
-        cdef i32 node = group, size = 0, gained
+        cdef i32 node = group, size = 0
         cdef i64 visits = 0
         cdef double total = 0
-        cdef Edge* edge
         while size == 0 or node != group:
             size, visits, total = size + 1, visits + self.nodes[node].visits, total + self.members[node].total
             node = self.members[node].ring
@@ -150,12 +154,23 @@ cdef class ElasticSearch(TreeSearch):
         total *= <double>((visits + size - 1) // size) / visits
         visits = (visits + size - 1) // size
         while size:
-            edge, gained = &self.edges[self.members[node].edge], visits - self.nodes[node].visits
-            edge.visits += gained
-            edge.total += gained * self.members[node].reward + self.model.gamma * (total - self.members[node].total)
-            self.refresh(edge)
             self.nodes[node].visits, self.members[node].total = visits, total
+            self.recount(self.members[node].edge)
             node, size = self.members[node].ring, size - 1
+
+    cdef inline void recount(self, i32 number) noexcept nogil:
+        """Set an edge from its nodes. Outcomes weigh as often as they were drawn, not by the visits that they share."""
+        cdef Edge* edge = &self.edges[number]
+        cdef i32 node = edge.child, passes = 0
+        cdef double total = 0, value
+        edge.visits = 0
+        while node:
+            value = self.members[node].reward + self.model.gamma * self.members[node].total / self.nodes[node].visits
+            total, passes = total + self.members[node].passes * value, passes + self.members[node].passes
+            edge.visits += self.nodes[node].visits
+            node = self.nodes[node].sibling
+        edge.total = total / passes * edge.visits
+        self.refresh(edge)
 
     def grouped_nodes(self):
         """The (depth, state, group) of each node that the last search could group, oldest first. For tests."""

@@ -1,15 +1,17 @@
 """What `evaluate` returns: providers side by side."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from gridabs.abstraction import Abstraction
-from gridabs.errors import GridAbsError
+from gridabs.errors import GridAbsError, InputError
 from gridabs.evaluation.playing import Episodes
 from gridabs.evaluation.scores import Score
 from gridabs.evaluation.table import Table, Tabular, number
 from gridabs.mdp import MDP
+from gridabs.solving import optimum_within, solve
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,15 @@ class Optimum:
 
     value: float | None  # V*(start) where returns are shares of it, else the best return within the move limit
     shares: bool
+
+    @classmethod
+    def of(cls, mdp: MDP, max_steps: int) -> "Optimum":
+        """Shares make sense only if no reward is negative and the optimum is positive."""
+        # At gamma 1 rewards may be endless, and then only the optimum within the limit exists.
+        with contextlib.suppress(InputError):
+            if mdp.reward_bounds[0] >= 0 and (value := solve(mdp).start_value) > 0:
+                return cls(value, shares=True)
+        return cls(optimum_within(mdp, max_steps), shares=False)
 
 
 @dataclass(frozen=True)

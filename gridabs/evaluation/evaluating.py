@@ -14,7 +14,6 @@ from gridabs.planners import MCTS, GraphSearch, Planner
 from gridabs.planners.base import CompiledPlanner
 from gridabs.plugins import name_of
 from gridabs.providers import ProviderLike, abstract, create
-from gridabs.solving import optimum_within, solve
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, float, float], object]
@@ -60,7 +59,7 @@ def evaluate(
             "Name a planner, or ask for fewer episodes, to run it."
         )
         playing, settings = {}, {}
-    optimum = _optimum(mdp, max_steps) if playing else Optimum(None, shares=False)
+    optimum = Optimum.of(mdp, max_steps) if playing else Optimum(None, shares=False)
     result = Comparison(mdp, settings, episodes, max_steps, seed, optimum, remarks=remarks)
 
     identity = as_abstraction(mdp, None)
@@ -112,16 +111,6 @@ def _sample(
                 raise
             result.failures.append((name, error))
     return list(equal.values())
-
-
-def _optimum(mdp: MDP, max_steps: int) -> Optimum:
-    if mdp.reward_bounds[0] >= 0:
-        try:
-            if (value := solve(mdp).start_value) > 0:
-                return Optimum(value, shares=True)
-        except InputError:
-            pass  # endless rewards at gamma 1: only the optimum within the limit exists
-    return Optimum(optimum_within(mdp, max_steps), shares=False)
 
 
 def _is_control(provider: ProviderLike) -> bool:

@@ -107,6 +107,7 @@ def test_elastic_groups_match_a_naive_version(seed):
 def test_sharing_statistics_helps():
     mdp = gridabs.load("GridAbs-5x5-perfect")
     assert share(mdp, ElasticMCTS(128), episodes=400) > share(mdp, MCTS(128), episodes=400) + 0.1
+    assert share(open_grid(3, slip=0.2), ElasticMCTS(128), episodes=1000) > 0.9
 
 
 @pytest.mark.parametrize("seed", range(20))

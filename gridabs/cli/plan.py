@@ -1,0 +1,58 @@
+"""`gridabs plan`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gridabs
+from gridabs.cli import common
+from gridabs.evaluation import Trajectory, trajectory
+from gridabs.evaluation.table import number
+
+
+def plan(
+    context: typer.Context,
+    source: common.Map,
+    planner: Annotated[
+        str | None,
+        typer.Option(
+            help="astar, greedy, graph, mcts, elastic, hierarchical, rap:MODEL, cot:MODEL or my_module:my_planner; "
+            "a search takes its budget as in mcts:512. Default: astar, or graph on a stochastic model."
+        ),
+    ] = None,
+    provider: Annotated[str | None, typer.Option(help="Plan with this provider's grouping.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Also draw the plan to this PNG or SVG file.")] = None,
+    max_steps: common.MaxSteps = None,
+    seed: common.Seed = 0,
+    slip: common.Slip = None,
+    step_cost: common.StepCost = None,
+    gamma: common.Gamma = None,
+    start: common.Start = None,
+    goal: common.Goal = None,
+    format: common.Format = None,
+    domain: common.Domain = None,
+) -> None:
+    """Play one episode of MAP with a planner, and print and draw its moves."""
+    with common.progress_bar():
+        mdp = common.load_model(context)
+        planner = planner or ("astar" if mdp.deterministic and mdp.goal.any() else "graph")
+        grouping = None if provider is None else gridabs.abstract(mdp, provider, seed=seed)
+        played = trajectory(mdp, planner, grouping, max_steps=max_steps, seed=seed)
+    print(_summary(mdp, planner, played))
+    names = [str(action) if mdp.action_names is None else mdp.action_names[action] for action in played.actions]
+    print(*names, sep="\n" if mdp.coordinates is None else " ")
+    if mdp.coordinates is not None:
+        print(f"\n{gridabs.envs.draw_text(mdp, grouping, path=played.states, color=sys.stdout.isatty())}")
+    if out is not None:
+        gridabs.envs.draw(mdp, grouping, path=played.states, title=provider).savefig(out)
+
+
+def _summary(mdp: gridabs.MDP, planner: str, played: Trajectory) -> str:
+    earned = sum((reward * mdp.gamma**step for step, reward in enumerate(played.rewards)), 0.0)
+    work = "states expanded" if planner.partition(":")[0] in ("astar", "greedy") else "simulations"
+    return (
+        f"{planner} {'reached' if played.solved else 'did not reach'} a goal of {mdp.name} in "
+        f"{len(played.actions):,} moves: return {number(earned)}, {played.simulations:,} {work}"
+    )
