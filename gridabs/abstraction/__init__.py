@@ -1,5 +1,8 @@
-"""Partitions of an MDP's states, and the models that they induce."""
+"""Partitions of an MDP's states, options over its actions, and the models that they induce."""
 
+from gridabs.abstraction.metric import lax_metric
+from gridabs.abstraction.multitime import MultiTimeModel, OptionSolution, multi_time_model, solve_options
+from gridabs.abstraction.options import Option, induced_abstraction, induced_options
 from gridabs.abstraction.partition import Abstraction, Clusters, Grouping, as_abstraction
 from gridabs.abstraction.quotient import Quotient, quotient
 from gridabs.abstraction.refinement import MATCHINGS, Matching, refine
@@ -12,11 +15,19 @@ __all__ = [
     "Clusters",
     "Grouping",
     "Matching",
+    "MultiTimeModel",
+    "Option",
+    "OptionSolution",
     "Quotient",
     "Translation",
     "as_abstraction",
+    "induced_abstraction",
+    "induced_options",
+    "lax_metric",
+    "multi_time_model",
     "quotient",
     "refine",
+    "solve_options",
     "translate",
     "weighted_quotient",
 ]

@@ -4,16 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
-from gridabs.abstraction import Grouping, quotient, refine
-from gridabs.errors import InputError
+from gridabs import checks
+from gridabs.abstraction import Grouping, Quotient, quotient, refine
+from gridabs.abstraction.optimum import optimum
+from gridabs.errors import InputError, LimitError
 from gridabs.evaluation.agreement import agreement
+from gridabs.evaluation.entropy import compression
+from gridabs.evaluation.fidelity import value_errors
 from gridabs.evaluation.loss import value_loss
+from gridabs.evaluation.savings import states_saved
 from gridabs.evaluation.similarity import similarity
 from gridabs.evaluation.table import Table, Tabular, number
 from gridabs.mdp import MDP
-from gridabs.solving import solve
 
 T = TypeVar("T")
+
+MAX_WORK = 1e10
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +32,10 @@ class Score(Tabular):
     conflict: tuple[int, int] | None  # two merged states that behave differently
     similarity: float | None
     value_loss: float | None
+    value_mae: float | None  # this and the next are the weighted quotient's mean absolute and squared value error
+    value_mse: float | None
+    compression: float | None  # the fall in entropy rate, in bits a step
+    states_saved: int | None  # expansions that A* is spared by using the grouping as its heuristic
     adjusted_rand: float  # this and the next two compare merged pairs with the exact abstraction's
     precision: float
     recall: float
@@ -42,26 +52,46 @@ class Score(Tabular):
         return [f"{measure} is left out: {reason}" for measure, reason in self.withheld.items()]
 
 
-def score(mdp: MDP, abstraction: Grouping) -> Score:
-    """Score `abstraction`, an `Abstraction` or a list of clusters."""
+def score(mdp: MDP, abstraction: Grouping, *, max_work: float = MAX_WORK) -> Score:
+    """Score `abstraction`, an `Abstraction` or a list of clusters.
+
+    An inexact grouping's value loss and errors are left out if solving its quotients could take more than `max_work`
+    steps: the model's outcomes times 32 / (1 - gamma) sweeps, or times 32 sweeps a state if that is fewer.
+    """
+    max_work = checks.real("max_work", max_work, 0, float("inf"))
     merged = quotient(mdp, abstraction)
     candidate = merged.abstraction
     withheld: dict[str, str] = {}
 
-    def attempt(measure: str, compute: Callable[[], T]) -> T | None:
+    def attempt(compute: Callable[[], T], *measures: str, solves: bool = False) -> T | None:
         try:
+            if solves:
+                _require_affordable(merged, max_work)
             return compute()
         except InputError as error:
-            withheld[measure] = str(error)
+            withheld.update(dict.fromkeys(measures, str(error)))
             return None
 
+    errors = attempt(lambda: value_errors(mdp, candidate), "value_mae", "value_mse", solves=True)
     return Score(
         clusters=len(candidate),
         reduction=(mdp.n_states - len(candidate)) / mdp.n_states,
         is_exact=merged.conflict is None,
         conflict=merged.conflict,
-        similarity=attempt("similarity", lambda: similarity(mdp, candidate)),
-        value_loss=attempt("value_loss", lambda: value_loss(merged, solve(mdp))),
+        similarity=attempt(lambda: similarity(mdp, candidate), "similarity"),
+        value_loss=attempt(lambda: value_loss(merged, optimum(mdp)), "value_loss", solves=True),
+        value_mae=None if errors is None else errors.mae,
+        value_mse=None if errors is None else errors.mse,
+        compression=attempt(lambda: compression(mdp, candidate), "compression"),
+        states_saved=attempt(lambda: states_saved(mdp, candidate), "states_saved"),
         **agreement(candidate, refine(mdp))._asdict(),
         withheld=withheld,
     )
+
+
+def _require_affordable(merged: Quotient, max_work: float) -> None:
+    """An exact quotient solves as quickly as its model. A wrong one can have loops that take every sweep to settle."""
+    mdp = merged.ground
+    work = len(mdp.next_state) * 32 / max(1 - mdp.gamma, 1 / mdp.n_states)
+    if merged.conflict is not None and work > max_work:
+        raise LimitError(f"solving this quotient could take {work:.1e} steps, past score's max_work of {max_work:.1e}")

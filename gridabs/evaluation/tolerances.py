@@ -1,0 +1,134 @@
+"""What a growing tolerance gains in compression, and costs in value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import cycle
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from gridabs import checks, providers
+from gridabs.abstraction import Abstraction
+from gridabs.errors import InputError, LimitError
+from gridabs.evaluation.scores import Score, score
+from gridabs.evaluation.table import Table, Tabular, number
+from gridabs.mdp import MDP, check_mdp
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Family: TypeAlias = Callable[[float], providers.ProviderLike]
+"""From a tolerance to a provider."""
+
+EPSILONS = (0, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)  # in units of the reward range
+_COLUMNS = ("clusters", "compression", "value_loss")
+
+
+@dataclass(frozen=True)
+class Point:
+    epsilon: float
+    abstraction: Abstraction
+    score: Score
+
+
+@dataclass(frozen=True, repr=False)
+class Tradeoff(Tabular):
+    """The result of `tradeoff`. It prints as a table."""
+
+    mdp: MDP
+    curves: Mapping[str, list[Point]]  # by family, in rising order of tolerance
+    notes: list[str]  # what is left out, and why
+
+    def table(self) -> Table:
+        rows = [
+            [name, f"{point.epsilon:g}", *(number(getattr(point.score, column)) for column in _COLUMNS)]
+            for name, points in self.curves.items()
+            for point in points
+        ]
+        header = ["family", "epsilon", *(column.replace("_", " ") for column in _COLUMNS)]
+        return Table(repr(self.mdp).strip("<>"), header, rows, self.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything as JSON-able data."""
+        curves = {
+            name: [{"epsilon": point.epsilon, **point.score.to_dict()} for point in points]
+            for name, points in self.curves.items()
+        }
+        return {"map": self.mdp.name, "curves": curves, "notes": self.notes}
+
+    def figure(self) -> Figure:
+        """Value loss against compression, one panel a family. Each point shows the first tolerance that gives it."""
+        from matplotlib.figure import Figure
+
+        shown = {name: _distinct(points) for name, points in self.curves.items()}
+        if not any(shown.values()):
+            raise InputError(f"there is nothing to draw. {' '.join(self.notes[:1])}")
+        figure = Figure(figsize=(1 + 3.6 * len(shown), 3.6), layout="constrained")
+        panels = figure.subplots(1, len(shown), sharex=True, sharey=True, squeeze=False)[0]
+        for axes, (name, points) in zip(panels, shown.items(), strict=True):
+            axes.plot([x for x, _ in points], [y for _, y in points], "o-", markersize=4, linewidth=1)
+            for (place, epsilon), lift in zip(points.items(), cycle((6, -12))):
+                axes.annotate(f"{epsilon:g}", place, (0, lift), textcoords="offset points", ha="center", fontsize=7)
+            axes.set_title(name, parse_math=False)
+            axes.set_xlabel("compression (bits a step)")
+            axes.margins(0.1, 0.12)
+            axes.grid(alpha=0.3)
+        panels[0].set_ylabel("value loss")
+        figure.suptitle(f"{self.mdp.name}: points are labelled with their tolerance", parse_math=False)
+        return figure
+
+
+def tradeoff(
+    mdp: MDP,
+    families: Iterable[str] | Mapping[str, Family] = ("q_star", "metric"),
+    epsilons: Iterable[float] | None = None,
+    *,
+    seed: int = 0,
+) -> Tradeoff:
+    """Score each family of approximate abstractions at each of `epsilons`, by default from 0 to the reward range.
+
+    `families` names kinds of irrelevance or `metric`, or maps names to functions from a tolerance to a provider.
+    """
+    lowest, highest = check_mdp(mdp).reward_bounds
+    if epsilons is None:
+        epsilons = [epsilon * (highest - lowest or 1) for epsilon in EPSILONS]
+    for name, given in (("families", families), ("epsilons", epsilons)):
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError(f"{name} must be a list, such as [{given!r}]")
+    tolerances = sorted({checks.real("epsilon", epsilon) for epsilon in epsilons})
+    makers = families if isinstance(families, Mapping) else {name: _built_in(name) for name in families}
+    if not all(map(callable, makers.values())):
+        raise InputError("each family must be a function from a tolerance to a provider")
+
+    curves: dict[str, list[Point]] = {name: [] for name in makers}
+    scores: dict[Abstraction, Score] = {}
+    notes = []
+    for name, make in makers.items():
+        for epsilon in tolerances:
+            try:
+                found = providers.abstract(mdp, make(epsilon), seed=seed)
+            except LimitError as error:
+                notes.append(f"{name}: {error}")
+                continue
+            if found not in scores:
+                scores[found] = score(mdp, found)
+            curves[name].append(Point(epsilon, found, scores[found]))
+            notes += [note for note in scores[found].notes() if note.split()[0] in _COLUMNS]
+    return Tradeoff(mdp, curves, list(dict.fromkeys(notes)))
+
+
+def _built_in(name: str) -> Family:
+    from gridabs.providers.irrelevance import KINDS
+
+    if checks.one_of("family", name, (*KINDS, "metric")) == "metric":
+        return providers.Metric
+    return lambda epsilon: providers.create(f"irrelevance:{name}", epsilon=epsilon)  # type: ignore[no-any-return]
+
+
+def _distinct(points: list[Point]) -> dict[tuple[float, float], float]:
+    """The lowest tolerance at each (compression, value loss)."""
+    places: dict[tuple[float, float], float] = {}
+    for point in points:
+        if point.score.compression is not None and point.score.value_loss is not None:
+            places.setdefault((point.score.compression, point.score.value_loss), point.epsilon)
+    return places
