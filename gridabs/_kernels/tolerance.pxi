@@ -48,6 +48,7 @@ def pack_boxes(
     result = np.empty(kind.shape[0], np.int32)
     cdef i32[::1] leader = result, leaders = np.empty(kind.shape[0], np.int32)
     cdef i32 box, other, oldest = 0, count = 0, k, column, width = low.shape[1]
+    cdef double top
     cdef i64 work = 0
     with nogil:
         for box in range(kind.shape[0]):
@@ -58,7 +59,8 @@ def pack_boxes(
                     oldest = k + 1
                     continue
                 for column in range(width):
-                    if max(high[box, column], high[other, column]) - min(low[box, column], low[other, column]) > epsilon:
+                    top = max(high[box, column], high[other, column])
+                    if top - min(low[box, column], low[other, column]) > epsilon:
                         break
                 else:
                     leader[box] = other
@@ -83,11 +85,11 @@ cdef class TolerantRefiner:
     cdef double epsilon
     cdef i32[::1] block, members, position  # members[position[state]] == state
     cdef i32[::1] first, end  # by block: its states are members[first:end]
-    cdef i32[::1] waiting  # the blocks that others have yet to be split by; the latest, which tend to be small, go first
+    cdef i32[::1] waiting  # the blocks that others have yet to be split by; the latest, often small, go first
     cdef u8[::1] is_waiting
     cdef i32[::1] first_entering, entering, pair_of, state_of  # the outcomes that enter each state, and their owners
     cdef double[::1] mass  # by pair; all 0 between splitters
-    cdef Entry[::1] entries, values  # `mass` holds a state: an entry's `reward` is the value that it is sorted by
+    cdef Entry[::1] entries, values  # as (action or block, value, state)
     cdef i32 n_blocks, n_waiting
     cdef i64 work
 
@@ -101,7 +103,8 @@ cdef class TolerantRefiner:
         self.first_entering, self.entering = group_by(model.next_state, n)
         self.pair_of = np.arange(model.n_pairs, dtype=np.int32).repeat(np.diff(model.first_outcome))
         self.state_of = np.arange(n, dtype=np.int32).repeat(np.diff(model.first_pair))
-        self.mass, self.entries, self.values = np.zeros(model.n_pairs), np.empty(model.n_pairs, ENTRY), np.empty(n, ENTRY)
+        self.mass = np.zeros(model.n_pairs)
+        self.entries, self.values = np.empty(model.n_pairs, ENTRY), np.empty(n, ENTRY)
 
     cdef inline void wake(self, i32 block) noexcept nogil:
         if not self.is_waiting[block]:
@@ -165,13 +168,14 @@ cdef class TolerantRefiner:
 
     def run(self):
         """Refine to a fixed point, and return each state's block."""
-        cdef i32 count = 0, pair, block
+        cdef i32 count = 0, pair, block, state
         with nogil:
             for block in range(self.n_blocks):
                 self.wake(block)
             for pair in range(self.model.n_pairs):
-                if not self.model.terminal[self.state_of[pair]]:
-                    self.entries[count] = Entry(self.model.action[pair], self.model.mean_reward[pair], self.state_of[pair])
+                state = self.state_of[pair]
+                if not self.model.terminal[state]:
+                    self.entries[count] = Entry(self.model.action[pair], self.model.mean_reward[pair], state)
                     count += 1
             if count:
                 self.split(count)

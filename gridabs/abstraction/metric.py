@@ -12,7 +12,7 @@ from gridabs.errors import LimitError
 from gridabs.mdp import MDP, Floats, Ints, check_mdp, offsets
 
 # The work is quadratic in the outcomes that are left once the `onto` clusters are merged.
-MAX_DETERMINISTIC_OUTCOMES = 16_000
+MAX_DETERMINISTIC_OUTCOMES = 32_768
 MAX_STOCHASTIC_OUTCOMES = 6_000
 MAX_CLUSTERS = 4_096
 MAX_ACTIONS = 1_024

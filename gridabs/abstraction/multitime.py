@@ -150,5 +150,5 @@ def _model(mdp: MDP, option: BoundOption) -> tuple[Floats, tuple[Any, Any, Float
     if mdp.gamma == 1 and not np.all(np.abs(solved[:, :-1].sum(axis=1) - 1) < 1e-7):
         raise LimitError(f"{option.name} is too unlikely to stop for floats to give its model at gamma 1")
     rewards[states] = solved[:, -1]
-    row, column = np.nonzero((solved[:, :-1] > 0) & option.available[states, None])
-    return rewards * option.available, (states[row], targets[column], solved[row, column])
+    origin, end = np.nonzero((solved[:, :-1] > 0) & option.available[states, None])
+    return rewards * option.available, (states[origin], targets[end], solved[origin, end])

@@ -18,6 +18,7 @@ def pair_chances(mdp: MDP, policy: PolicyLike) -> Floats:
     """[n_pairs] The chance of each pair in its state; all 0 in terminal states, and where the policy does not act."""
     given: npt.NDArray[Any] = _listed(mdp, policy) if isinstance(policy, Mapping) else checks.numeric("policy", policy)
     live = ~mdp.terminal
+    weights: Floats
     if given.shape == (mdp.n_states,) and given.dtype.kind in "iu":
         weights = (given[mdp.pair_state] == mdp.action).astype(np.float64)
         lacking = live & (given != -1) & (np.bincount(mdp.pair_state, weights, mdp.n_states) == 0)
@@ -40,7 +41,8 @@ def pair_chances(mdp: MDP, policy: PolicyLike) -> Floats:
         weights = given.astype(np.float64)
     weights *= live[mdp.pair_state]
     totals = np.bincount(mdp.pair_state, weights, mdp.n_states)
-    return weights / np.where(totals > 0, totals, 1)[mdp.pair_state]
+    weights /= np.where(totals > 0, totals, 1)[mdp.pair_state]
+    return weights
 
 
 def policy_chain(mdp: MDP, policy: PolicyLike | None) -> MDP:

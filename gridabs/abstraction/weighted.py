@@ -36,7 +36,7 @@ def weighted_quotient(
     weight = moving[state[order]]
     outcomes = _core.blend(mdp.kernel, first, played[order], weight, labels)
     cluster = owners(pairs["first_pair"])
-    resting = np.bincount(labels, shares - moving)[cluster]
+    resting = np.bincount(labels, shares - moving).astype(np.float64)[cluster]
     if resting.any():
         outcomes = _with_loops(outcomes, cluster, np.add.reduceat(weight, first[:-1]), resting)
     states = merged_states(mdp, labels) | {"terminal": np.bincount(labels, moving, size) == 0}

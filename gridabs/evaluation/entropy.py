@@ -61,7 +61,7 @@ def _flow(mdp: MDP, policy: PolicyLike | None) -> Flow:
     if (count := len(mdp.next_state) + len(ends) * len(starts)) > MAX_TRANSITIONS:
         raise LimitError(f"the stationary distribution is limited to {MAX_TRANSITIONS:,} transitions, not {count:,}")
     chain, start = policy_chain(mdp, policy), mdp.start / mdp.start.sum()
-    source = np.append(chain.pair_state[owners(chain.first_outcome)], ends.repeat(len(starts)))
+    source: npt.NDArray[Any] = np.append(chain.pair_state[owners(chain.first_outcome)], ends.repeat(len(starts)))
     target = np.append(chain.next_state, np.tile(starts, len(ends)))
     chance = np.append(chain.probability, np.tile(start[starts], len(ends)))
     long_run = _by_squaring if mdp.n_states <= DENSE_STATES else _by_factorising
@@ -96,7 +96,7 @@ def _by_factorising(steps: Flow, start: Floats) -> Floats:
         "diag_pivot_thresh": 0,
         "options": {"SymmetricMode": True},
     }
-    visits = splu((eye_array(size) - (1 - 1e-9) * matrix.T).tocsc(), **options).solve(start)
+    visits: Floats = splu((eye_array(size) - (1 - 1e-9) * matrix.T).tocsc(), **options).solve(start)
     order = np.argsort(-visits, kind="stable")
     anchor = np.zeros(size, np.bool_)
     anchor[order[np.unique(component[order], return_index=True)[1]][closed]] = True

@@ -122,7 +122,7 @@ def _built_in(name: str) -> Family:
 
     if checks.one_of("family", name, (*KINDS, "metric")) == "metric":
         return providers.Metric
-    return lambda epsilon: providers.create(f"irrelevance:{name}", epsilon=epsilon)  # type: ignore[no-any-return]
+    return lambda epsilon: providers.create(f"irrelevance:{name}", epsilon=epsilon)
 
 
 def _distinct(points: list[Point]) -> dict[tuple[float, float], float]:

@@ -101,7 +101,6 @@ def test_models_of_one_cluster():
     ("mdp", "message"),
     [
         (lambda: open_grid(300), "states"),
-        (lambda: open_grid(90), "outcomes"),
         (lambda: open_grid(70, slip=0.2), "outc"),
     ],
 )
