@@ -5,13 +5,12 @@ cdef class GraphSearch(Searcher):
     cdef u8[::1] looked_up  # by pair
     cdef double[::1] upper, lower  # by state: bounds on its value, given what has been looked up
     cdef i32[::1] known_pair, known_state  # this episode's look-ups, in order
-    cdef i32[::1] queue
+    cdef i32[::1] queue, tips
     cdef u8[::1] queued
     cdef i32 n_known
     cdef bint goal_seen
     cdef double gamma, step, ceiling, floor, tolerance
     cdef double best_value  # a second result of `best_pair`
-    cdef i32 tip  # a second result of `next_look_up`: the pair's state
 
     def __init__(self, Model ground not None, quotient, i32 budget):
         super().__init__(ground, quotient, budget)
@@ -27,7 +26,7 @@ cdef class GraphSearch(Searcher):
         self.upper = np.where(self.model.terminal, -wandering, self.ceiling)
         self.lower = np.where(self.model.terminal, -wandering, self.floor)
         self.looked_up, self.queue, self.queued = np.zeros(m, np.uint8), np.empty(n, np.int32), np.zeros(n, np.uint8)
-        self.known_pair, self.known_state = np.empty(m, np.int32), np.empty(m, np.int32)
+        self.known_pair, self.known_state, self.tips = (np.empty(size, np.int32) for size in (m, m, n))
 
     cdef int begin(self, i64 episode) except -1 nogil:
         cdef i32 i
@@ -38,19 +37,19 @@ cdef class GraphSearch(Searcher):
         return 0
 
     cdef i32 decide(self, i32 root) except -1 nogil:
-        cdef i32 before = self.n_known, pair, outcome, i, j
+        cdef i32 before = self.n_known, pair, left, n_tips, i, j
         for i in range(1, self.n_allowed):  # ties go to the first, whose bound is settled, so the order must be fair
             j = random_below(&self.stream, i + 1)
             self.allowed[i], self.allowed[j] = self.allowed[j], self.allowed[i]
-        pair = self.next_look_up(root)
-        while pair >= 0 and self.n_known - before < self.budget:
-            self.looked_up[pair], self.known_pair[self.n_known], self.known_state[self.n_known] = True, pair, self.tip
-            self.n_known += 1
-            for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
-                self.goal_seen |= self.model.goal[self.model.next_state[outcome]]
-            pair = self.next_look_up(root)
+        while True:
+            left = self.budget - (self.n_known - before)
+            n_tips = self.find_tips(max(left, 1))
+            if not (left and n_tips):
+                break
+            for i in range(n_tips):
+                self.look_up(self.tips[i], root)
         self.simulations += self.n_known - before
-        if pair >= 0 and self.goal_seen:  # look-ups work from afar, so a known way beats walking to the unknown
+        if n_tips and self.goal_seen:  # look-ups work from afar, so a known way beats walking to the unknown
             self.raise_lower_bounds()
             pair = self.best_pair(-1, &self.lower[0], self.floor, False)
             if self.best_value > max(self.floor, 0):
@@ -86,20 +85,27 @@ cdef class GraphSearch(Searcher):
             self.upper[state], settled[0] = self.best_value, False
         return pair
 
-    cdef i32 next_look_up(self, i32 root) except -2 nogil:
-        """The nearest untried pair that the optimistic policy reaches, or -1. Upper bounds settle along the way."""
-        cdef i32 state, pair, outcome, head, count, i
+    cdef i32 find_tips(self, i32 most) except -1 nogil:
+        """Fill `tips` with the nearest states, at `most`, in which the optimistic policy plays an untried pair.
+
+        Upper bounds settle along the way. In a deterministic model the policy is a path, so it has one tip at most.
+        """
+        cdef i32 state, pair, outcome, head, count, i, n_tips
         cdef bint settled = False
         while not settled:
             state, pair = -1, self.best_pair(-1, &self.upper[0], self.ceiling, False)
-            head, count, settled = 0, 0, True
-            while self.looked_up[pair]:
-                for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
-                    i = self.model.next_state[outcome]
-                    if not (self.queued[i] or self.model.terminal[i]):
-                        self.queued[i], self.queue[count] = True, i
-                        count += 1
-                if head == count:
+            head, count, n_tips, settled = 0, 0, 0, True
+            while True:
+                if self.looked_up[pair]:
+                    for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
+                        i = self.model.next_state[outcome]
+                        if not (self.queued[i] or self.model.terminal[i]):
+                            self.queued[i], self.queue[count] = True, i
+                            count += 1
+                else:
+                    self.tips[n_tips] = state
+                    n_tips += 1
+                if head == count or n_tips == most:
                     break
                 state = self.queue[head]
                 head += 1
@@ -109,8 +115,15 @@ cdef class GraphSearch(Searcher):
                 if not settled:
                     self.tighten(self.queue[i], &settled)
             self.tick(16 * count + 1)
-        self.tip = root if state < 0 else state
-        return -1 if self.looked_up[pair] else self.best_pair(state, &self.upper[0], self.ceiling, True)
+        return n_tips
+
+    cdef void look_up(self, i32 tip, i32 root) noexcept nogil:
+        cdef i32 pair = self.best_pair(tip, &self.upper[0], self.ceiling, True), outcome
+        self.looked_up[pair], self.known_pair[self.n_known] = True, pair
+        self.known_state[self.n_known] = root if tip < 0 else tip
+        self.n_known += 1
+        for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
+            self.goal_seen |= self.model.goal[self.model.next_state[outcome]]
 
     cdef int raise_lower_bounds(self) except -1 nogil:
         cdef i32 i, k

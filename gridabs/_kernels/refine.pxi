@@ -65,7 +65,7 @@ cdef class Refiner:
                 self.blocks[self.queue_tail].queued_next = number
             self.queue_tail = number
 
-    cdef inline u64 sign_state(self, i32 state) except? 0 nogil:
+    cdef inline u64 sign_state(self, i32 state) except? 1 nogil:
         cdef i32 first = self.model.first_pair[state], count = self.model.first_pair[state + 1] - first, i
         cdef u64 total = 0
         breathe(&self.work, 4 * (self.model.first_outcome[first + count] - self.model.first_outcome[first]))

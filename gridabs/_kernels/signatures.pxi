@@ -12,7 +12,7 @@ cdef class Signer:
         self.model, self.block, self.known = model, block, Numbering()
         self.mass, self.reached = np.zeros(model.n_states), np.empty(model.most_outcomes, np.int32)
 
-    cdef inline u64 rounded(self, double x) except? 0 nogil:
+    cdef inline u64 rounded(self, double x) except? 1 nogil:
         """A key that numbers share if they differ only by rounding (about 3e-11 of their size).
 
         Plain rounding would part two such numbers on either side of a bucket's edge, so a number joins a
@@ -32,7 +32,7 @@ cdef class Signer:
         self.known.number(bucket)
         return bucket
 
-    cdef inline u64 sign(self, i32 pair) except? 0 nogil:
+    cdef inline u64 sign(self, i32 pair) except? 1 nogil:
         cdef u64 total = self.rounded(self.model.mean_reward[pair]) * GOLDEN
         cdef i32 outcome, block, count = 0
         if self.model.deterministic:
