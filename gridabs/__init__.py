@@ -10,7 +10,8 @@ if importlib.util.find_spec("gridabs._core") is None:
 
 from gridabs import envs, evaluation, planners, providers
 from gridabs.abstraction import Abstraction
-from gridabs.envs import GridMap, load
+from gridabs.envs import AbstractionWrapper, GridMap, VectorAbstractionWrapper, draw, from_arrays, load
+from gridabs.envs.registration import register as _register
 from gridabs.errors import GridAbsError
 from gridabs.evaluation import evaluate, play, score
 from gridabs.mdp import MDP
@@ -22,12 +23,16 @@ __version__ = "0.1.0"
 __all__ = [
     "MDP",
     "Abstraction",
+    "AbstractionWrapper",
     "GridAbsError",
     "GridMap",
+    "VectorAbstractionWrapper",
     "abstract",
+    "draw",
     "envs",
     "evaluate",
     "evaluation",
+    "from_arrays",
     "load",
     "planners",
     "play",
@@ -35,3 +40,5 @@ __all__ = [
     "score",
     "solve",
 ]
+
+_register()

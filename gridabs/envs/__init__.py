@@ -6,10 +6,17 @@ from gridabs.envs.drawing import draw, draw_text, wrongly_merged
 from gridabs.envs.generators import kind_of, maze, random_map, rooms
 from gridabs.envs.gridmap import GridMap
 from gridabs.envs.loading import load
+from gridabs.envs.single import MDPEnv
+from gridabs.envs.vector import MDPVectorEnv
+from gridabs.envs.wrappers import AbstractionWrapper, VectorAbstractionWrapper
 
 __all__ = [
+    "AbstractionWrapper",
     "Cell",
     "GridMap",
+    "MDPEnv",
+    "MDPVectorEnv",
+    "VectorAbstractionWrapper",
     "draw",
     "draw_text",
     "from_arrays",

@@ -11,3 +11,9 @@ LAYOUTS = {
     "GridAbs-9x9-partial": "....X.... ....X.... ....X.... .....X.X. XXX..X.X. ...X...X. ...X..... ...X.X.XX ........G",
     "GridAbs-9x9-none": ".XX.X.... ..X.X.X.. X...X.X.. ..X.X..XX XXX..X.X. ...X...X. XX.X..... X..X.X.XX .....X..G",
 }
+STATE_COUNTS = (7, 8, 7, 18, 16, 20, 60, 64, 52)
+
+
+def default_limit(n_states: int) -> int:
+    """The steps after which an environment truncates unless told otherwise."""
+    return max(100, 10 * n_states)

@@ -5,6 +5,7 @@ from enum import IntEnum
 from gridabs.errors import LimitError
 
 MAX_CELLS = 4096 * 4096
+SYMBOLS = b".XGH"  # by Cell
 
 
 class Cell(IntEnum):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -83,11 +82,11 @@ def draw_text(
     if color and columns * width > room:
         width = 2 if 2 * columns <= room else 1
     blocks = [_text_rows(scene, panel, width, color) for panel in scene.panels]
-    span = max(columns * width, *(len(panel.title) for panel in scene.panels)) + 4
-    for block, panel in zip(blocks, scene.panels, strict=True):
+    spans = [max(columns * width, len(panel.title)) + 4 for panel in scene.panels]
+    for block, panel, span in zip(blocks, scene.panels, spans, strict=True):
         block[:] = [panel.title.ljust(span), *(row + " " * (span - columns * width) for row in block)]
-    if len(blocks) * span - 4 <= room:
-        blocks = [["".join(parts) for parts in zip_longest(*blocks, fillvalue="")]]
+    if sum(spans) - 4 <= room:
+        blocks = [["".join(parts) for parts in zip(*blocks, strict=True)]]
     marks = {
         "S start": scene.start is not None,
         "G goal": mdp.goal.any(),
@@ -95,7 +94,7 @@ def draw_text(
         "* path": len(scene.path),
         "! wrongly merged": scene.panels[0].wrong.any(),
     }
-    body = ["\n".join(row.rstrip(" ") for row in block) for block in blocks]
+    body = ["\n".join(row.rstrip(" ") for row in block).lstrip("\n") for block in blocks]
     return "\n\n".join([scene.heading, *body, "   ".join(mark for mark, used in marks.items() if used)]).rstrip()
 
 

@@ -66,7 +66,8 @@ def maze(rows: int, columns: int | None = None, *, seed: int = 0) -> GridMap:
     other = np.concatenate([number[1:].ravel(), number[:, 1:].ravel()])
     edges = coo_array((rng.permutation(len(one)) + 1.0, (one, other)), shape=(number.size, number.size))
     tree = np.array(csgraph.minimum_spanning_tree(edges.tocsr()).nonzero())
-    walls[(tree // number.shape[1]).sum(axis=0), (tree % number.shape[1]).sum(axis=0)] = False
+    across = (shape[1] + 1) // 2
+    walls[(tree // across).sum(axis=0), (tree % across).sum(axis=0)] = False
     walls[-1, (shape[1] - 1) // 2 * 2 :] = False  # an even size leaves the corner outside the junctions
     return GridMap(_with_goal(walls))
 
@@ -76,9 +77,9 @@ def rooms(rows: int, columns: int | None = None, *, room: int = 5, seed: int = 0
     shape, rng = _shape(rows, columns), np.random.default_rng(checks.seed(seed))
     pitch = checks.whole("room", room) + 1
     walls = np.zeros(shape, np.bool_)
-    lines = [np.arange(room, length - 1, pitch, dtype=np.int64) for length in shape]
+    lines: list[npt.NDArray[np.intp]] = [np.arange(room, length - 1, pitch) for length in shape]
     walls[lines[0]] = walls[:, lines[1]] = True
-    for side, own, crossing in ((walls, *lines), (walls.T, *reversed(lines))):
+    for side, (own, crossing) in ((walls, lines), (walls.T, lines[::-1])):
         low, high = np.append(0, crossing + 1), np.append(crossing, side.shape[1])
         side[own[:, None], rng.integers(low, high, (len(own), len(low)))] = False
     return GridMap(_with_goal(walls))

@@ -13,7 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 from gridabs import _core, checks
-from gridabs.envs.cells import MAX_CELLS, Cell, check_size
+from gridabs.envs.cells import MAX_CELLS, SYMBOLS, Cell, check_size
 from gridabs.envs.formats import read_map
 from gridabs.envs.painting import AGENT, GROUND, enlarged, png
 from gridabs.errors import InputError, LimitError
@@ -125,7 +125,7 @@ class GridMap:
 
     def to_text(self) -> str:
         """The rows, as `from_text` reads them."""
-        symbols = np.frombuffer(b".XGH", np.uint8)[self.cells]
+        symbols = np.frombuffer(SYMBOLS, np.uint8)[self.cells]
         if self.start is not None and self.cells[self.start] == Cell.FREE:
             symbols[self.start] = ord("S")
         return b"\n".join(row.tobytes() for row in symbols).decode()

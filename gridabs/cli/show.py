@@ -1,0 +1,46 @@
+"""`gridabs show`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gridabs
+from gridabs import checks
+from gridabs.cli import common
+
+SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def show(
+    context: typer.Context,
+    source: common.Map,
+    provider: Annotated[
+        str, typer.Option(help="exact, identity (the states' numbers), random, llm:MODEL, my_module:my_function, ...")
+    ] = "exact",
+    out: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file to draw to.", metavar="FILE")] = None,
+    seed: common.Seed = 0,
+    slip: common.Slip = None,
+    step_cost: common.StepCost = None,
+    gamma: common.Gamma = None,
+    start: common.Start = None,
+    goal: common.Goal = None,
+    format: common.Format = None,
+    domain: common.Domain = None,
+) -> None:
+    """Draw MAP with a provider's clusters, beside the exact abstraction, and mark the wrongly merged cells."""
+    if out is not None:  # checked first, since a provider may take minutes
+        checks.one_of("picture type", out.suffix.lower(), SUFFIXES)
+        out.parent.mkdir(parents=True, exist_ok=True)
+    with common.progress_bar():
+        mdp = common.load_model(context)
+        grouping = gridabs.abstract(mdp, provider, seed=seed)
+        compare = provider not in ("exact", "identity")
+        if out is not None:
+            gridabs.draw(mdp, grouping, compare=compare, title=provider).savefig(out)
+            return
+    from rich.console import Console
+
+    console = Console()
+    color = console.color_system is not None and not console.no_color
+    print(gridabs.envs.draw_text(mdp, grouping, compare=compare, title=provider, color=color))

@@ -1,0 +1,66 @@
+"""Frames of an environment, for its render modes."""
+
+import sys
+import time
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gridabs import checks
+from gridabs.envs.cells import SYMBOLS
+from gridabs.envs.painting import AGENT, Colours, Layout, enlarged
+from gridabs.mdp import MDP
+
+MODES = ("ansi", "rgb_array", "human")
+FRAMES_PER_SECOND = 8
+METADATA: dict[str, Any] = {"render_modes": list(MODES), "render_fps": FRAMES_PER_SECOND}
+
+
+class Renderer:
+    """Draws the states of one MDP in one mode. What does not change is drawn once, on first use."""
+
+    def __init__(self, mdp: MDP, mode: str | None) -> None:
+        self.mdp = mdp
+        self.mode = mode if mode is None else checks.one_of("render_mode", mode, MODES)
+
+    def frames(self, states: list[int]) -> list[Any]:
+        """Text or an image for each state. The `human` mode shows the text in the terminal and gives None."""
+        if self.mode in ("ansi", "rgb_array"):
+            return [self._text(state) if self.mode == "ansi" else self._image(state) for state in states]
+        if self.mode == "human":
+            live = sys.stdout.isatty()
+            print("\x1b[H\x1b[J" * live + "\n".join(map(self._text, states)), flush=True)
+            time.sleep(live / FRAMES_PER_SECOND)
+        return [None] * len(states)
+
+    def _text(self, state: int) -> str:
+        if self.mdp.facts is not None or not self._layout.is_map:
+            role = " (goal)" if self.mdp.goal[state] else " (terminal)" * bool(self.mdp.terminal[state])
+            facts = () if self.mdp.facts is None else self.mdp.facts[state]
+            return "".join([f"state {state}{role}\n", *(f"  {fact}\n" for fact in facts)])
+        row, column = self._layout.places[state].tolist()
+        at = 2 * (row * self._layout.cells.shape[1] + column)
+        return f"{self._map_text[:at]}@{self._map_text[at + 1 :]}"
+
+    def _image(self, state: int) -> Colours:
+        image, size = self._map_image.copy(), len(self._map_image) // len(self._layout.cells)
+        row, column = self._layout.places[state] * size
+        offsets = np.arange(size) - (size - 1) / 2
+        disc = np.hypot(offsets[:, None], offsets) <= (0.34 * size if size >= 8 else size)
+        image[row : row + size, column : column + size][disc] = AGENT
+        return image
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout.of(self.mdp)
+
+    @cached_property
+    def _map_image(self) -> Colours:
+        return enlarged(self._layout.colours(), 384)
+
+    @cached_property
+    def _map_text(self) -> str:
+        symbols = np.frombuffer(SYMBOLS, np.uint8)[self._layout.cells].repeat(2, axis=1)
+        symbols[:, 1::2], symbols[:, -1] = ord(" "), ord("\n")
+        return symbols.tobytes().decode()

@@ -1,0 +1,61 @@
+"""An MDP as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from gridabs import _core, checks
+from gridabs.envs.loading import load
+from gridabs.envs.rendering import METADATA, Renderer
+from gridabs.errors import InputError
+from gridabs.mdp import MDP
+
+
+class MDPEnv(_core.Stepper, gym.Env[int, int]):
+    """Any source of `gridabs.load`, with its options, as an environment. `gym.make("GridAbs", map=...)` makes one.
+
+    ## Observation space
+    `Discrete(n_states)`: the state's number. `mdp.coordinates` gives its cell on a map.
+
+    ## Action space
+    `Discrete(n_actions)`; on a map up, down, left and right. An action that the state lacks is an error.
+
+    ## Rewards
+    Each outcome's own; on a map 1 for entering a goal, less the step cost of every move.
+
+    ## Episode end
+    Terminates on entering a terminal state. `gym.make` truncates after max(100, 10 x states) steps by default.
+
+    ## Information
+    `action_mask`, if some state lacks an action.
+    """
+
+    metadata = METADATA
+
+    def __init__(self, map: object = None, render_mode: str | None = None, **options: Any) -> None:
+        self.mdp = model_for(map, options)
+        self.observation_space = gym.spaces.Discrete(self.mdp.n_states)
+        self.action_space = gym.spaces.Discrete(self.mdp.n_actions)
+        self.render_mode = render_mode
+        self._renderer = Renderer(self.mdp, render_mode)
+        self._seeded_by: object = None
+        super().__init__(_core.View(self.mdp), render_mode == "human")
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        if seed is not None:
+            super().reset(seed=(seed := checks.seed(seed)))
+        elif self.np_random is not self._seeded_by:  # never seeded, or given another generator since
+            seed = int(self.np_random.integers(2**63))
+        self._seeded_by = self._np_random
+        return self._restart(seed)
+
+    def render(self) -> Any:
+        if self.state < 0:
+            raise InputError("call reset() before render()")
+        return self._renderer.frames([self.state])[0]
+
+
+def model_for(source: object, options: dict[str, Any]) -> MDP:
+    if source is None:
+        raise InputError('say which map, as in gym.make("GridAbs", map="maze.txt")')
+    return load(source, **options)

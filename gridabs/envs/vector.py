@@ -1,0 +1,116 @@
+"""Many copies of an MDP as one compiled Gymnasium vector environment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+import numpy.typing as npt
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from gridabs import _core, checks
+from gridabs.envs.catalog import default_limit
+from gridabs.envs.rendering import METADATA, Renderer
+from gridabs.envs.single import model_for
+from gridabs.errors import InputError
+from gridabs.mdp import Flags, Floats
+
+Indices: TypeAlias = npt.NDArray[np.int64]
+Reset: TypeAlias = tuple[Indices, dict[str, Any]]
+Step: TypeAlias = tuple[Indices, Floats, Flags, Flags, dict[str, Any]]
+Seeds: TypeAlias = int | Sequence[int | None] | None
+
+MAX_ENVS = 2**24
+_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED)
+
+
+class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
+    """`num_envs` copies of an `MDPEnv`, which give what they would under `SyncVectorEnv`. `gym.make_vec` makes one.
+
+    `max_episode_steps` defaults to max(100, 10 x states), and -1 turns truncation off.
+    """
+
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        map: object = None,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.num_envs = checks.whole("num_envs", num_envs, 1, MAX_ENVS)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, (m.value for m in _MODES)))
+        self.mdp = model_for(map, options)
+        limit = default_limit(self.mdp.n_states) if max_episode_steps is None else max_episode_steps
+        limit = 2**63 - 1 if limit == -1 else checks.whole("max_episode_steps", limit, 1, 2**63 - 1)
+        self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
+        self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
+        self.single_observation_space = gym.spaces.Discrete(self.mdp.n_states)
+        self.single_action_space = gym.spaces.Discrete(self.mdp.n_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._renderer = Renderer(self.mdp, render_mode)
+        self._view = _core.View(self.mdp)
+        self._batch = _core.Batch(self.num_envs, limit, _MODES.index(autoreset_mode))
+        self._seeded_by: object = None
+
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> Reset:
+        """Copy `i` is seeded with `seed + i`, or from a list. `options["reset_mask"]` resets only some."""
+        which = reset_mask(options, self.num_envs)
+        if not (self._batch.started or which.all()):
+            raise InputError("the first reset() must reset every environment")
+        seeds, given = self._seeds(seed)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        elif self.np_random is not self._seeded_by:  # never seeded, or given another generator since
+            self._batch.seed(self.np_random.integers(2**63, size=self.num_envs, dtype=np.uint64), which)
+        self._seeded_by = self._np_random
+        self._batch.seed(seeds, given & which)
+        result = self._batch.reset(self._view, which)
+        if self.render_mode == "human":
+            self.render()
+        return result
+
+    def step(self, actions: npt.ArrayLike) -> Step:
+        result = self._batch.step(self._view, actions)
+        if self.render_mode == "human":
+            self.render()
+        return result
+
+    def action_masks(self) -> npt.NDArray[np.int8]:
+        """[num_envs, n_actions] The actions that each copy's state has."""
+        return _core.action_masks(self._view, self._states(), None, None)
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._renderer.frames(self._states().tolist()))
+
+    def _states(self) -> Indices:
+        if not self._batch.started:
+            raise InputError("call reset() first")
+        return self._batch.states
+
+    def _seeds(self, seed: Seeds) -> tuple[npt.NDArray[np.uint64], Flags]:
+        """Each copy's seed, and whether it has one."""
+        count = self.num_envs
+        if not isinstance(seed, list | tuple | np.ndarray):
+            first = 0 if seed is None else checks.whole("seed", seed, 0, 2**64 - count)
+            return np.arange(count, dtype=np.uint64) + np.uint64(first), np.full(count, seed is not None)
+        if np.shape(seed) != (count,):
+            raise InputError(f"seed must be a number, or a list of {count} of them")
+        seeds = [0 if each is None else checks.seed(each) for each in seed]
+        return np.array(seeds, np.uint64), np.array([each is not None for each in seed])
+
+
+def reset_mask(options: Mapping[str, Any] | None, count: int) -> Flags:
+    """[count] The environments that `options` asks to reset. It leaves the key in place, for wrappers to read."""
+    if not options or "reset_mask" not in options:
+        return np.ones(count, np.bool_)
+    mask = checks.numeric("reset_mask", options["reset_mask"])
+    if mask.dtype != np.bool_ or mask.shape != (count,):
+        raise InputError(f"reset_mask must be {count} booleans, not {mask.dtype} in the shape {mask.shape}")
+    return mask.astype(np.bool_)

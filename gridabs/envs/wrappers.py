@@ -1,0 +1,128 @@
+"""Environments as an agent meets them through an abstraction."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import numpy.typing as npt
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from gridabs import _core
+from gridabs.abstraction import Abstraction, translate
+from gridabs.envs.loading import layers, load
+from gridabs.envs.vector import Indices, MDPVectorEnv, Reset, Seeds, Step, reset_mask
+from gridabs.errors import InputError
+from gridabs.mdp import MDP, Flags
+from gridabs.providers import ProviderLike, abstract
+
+
+class AbstractionWrapper(_core.Translator, gym.Wrapper[int, int, int, int], gym.utils.RecordConstructorArgs):
+    """Shows clusters in place of states, for a gridabs environment or any with a table `P`.
+
+    `abstraction` is a provider's name, a provider, which is asked once with `seed`, or the clusters themselves.
+    Actions are translated as `gridabs.abstraction.translate` says, so that under an exact abstraction the wrapped
+    environment is a true MDP with the same optimal value. `info["ground_state"]` holds the state.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0) -> None:
+        if not isinstance(env, gym.Env):
+            hint = "use VectorAbstractionWrapper" if isinstance(env, gym.vector.VectorEnv) else "gym.make makes one"
+            raise InputError(f"AbstractionWrapper needs a single environment, not a {type(env).__name__}; {hint}")
+        self.mdp, self.abstraction, view = _abstracted(env, abstraction, seed, "")
+        _core.Translator.__init__(self, view)
+        gym.Wrapper.__init__(self, env)
+        self.observation_space = gym.spaces.Discrete(len(self.abstraction))
+
+    @property
+    def _saved_kwargs(self) -> dict[str, Any]:  # type: ignore[override]
+        # The spec holds plain clusters, since a provider may be neither repeatable nor fit to copy.
+        return {"abstraction": self.abstraction.clusters}
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        return self._observe(*self.env.reset(seed=seed, options=options))
+
+
+class VectorAbstractionWrapper(gym.vector.VectorWrapper):
+    """`AbstractionWrapper` for a vector environment. Directly around `gym.make_vec`'s own, a step stays one kernel."""
+
+    def __init__(
+        self, env: gym.vector.VectorEnv[Any, Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0
+    ) -> None:
+        if not isinstance(env, gym.vector.VectorEnv):
+            raise InputError(f"VectorAbstractionWrapper needs a vector environment, not a {type(env).__name__}")
+        self.mdp, self.abstraction, self._view = _abstracted(env, abstraction, seed, "single_")
+        super().__init__(env)
+        self.single_observation_space = gym.spaces.Discrete(len(self.abstraction))
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._batch = env._batch if type(env) is MDPVectorEnv and env.render_mode != "human" else None
+        self._states: Indices | None = None
+        self._allowed: Flags | None = None  # the masks of ground actions that the environment gave
+        self._ended = np.zeros(self.num_envs, np.bool_)  # whose next action is ignored
+
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> Reset:
+        which = reset_mask(options, self.num_envs)
+        states, info = self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
+        self._ended[which] = False
+        return self._observe(states, info, which)
+
+    def step(self, actions: npt.ArrayLike) -> Step:
+        if self._batch is not None:
+            return self._batch.step(self._view, actions)
+        played = _core.translate_actions(self._view, self._ground_states(), actions, self._ended)
+        states, rewards, terminated, truncated, info = self.env.step(played)
+        if self.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP:
+            self._ended = np.logical_or(terminated, truncated)
+        clusters, info = self._observe(states, info, np.ones(self.num_envs, np.bool_))
+        if "final_obs" in info:
+            ended, shown = info["_final_obs"], np.empty(self.num_envs, object)
+            last = self._checked(np.where(ended, info["final_obs"], 0))
+            shown[ended] = self.abstraction.labels[last[ended]]
+            info |= {"final_obs": shown, "final_info": self._described(last, info["final_info"], ended)}
+        return clusters, rewards, terminated, truncated, info
+
+    def action_masks(self) -> npt.NDArray[np.int8]:
+        """[num_envs, n_actions] The actions that can be chosen now."""
+        return _core.action_masks(self._view, self._ground_states(), None, self._allowed)
+
+    def _ground_states(self) -> Indices:
+        if self._states is None:
+            raise InputError("call reset() first")
+        return self._states if self._batch is None else self._batch.states
+
+    def _observe(self, states: npt.ArrayLike, info: dict[str, Any], which: Flags) -> Reset:
+        self._states = self._checked(states)
+        if "action_mask" in info and self._batch is None:
+            kept = False if self._allowed is None else self._allowed
+            self._allowed = np.where(which[:, None], self._ground_masks(info), kept)
+        return self.abstraction.labels[self._states].astype(np.int64), self._described(self._states, info, which)
+
+    def _described(self, states: Indices, info: dict[str, Any], which: Flags) -> dict[str, Any]:
+        info = info | {"ground_state": states * which, "_ground_state": which.copy()}
+        if "action_mask" in info or not self._view.complete:
+            allowed = self._ground_masks(info) if "action_mask" in info else None
+            info |= {
+                "action_mask": _core.action_masks(self._view, states, which, allowed),
+                "_action_mask": which.copy(),
+            }
+        return info
+
+    def _ground_masks(self, info: dict[str, Any]) -> Flags:
+        return np.array(info["action_mask"], np.bool_, order="C").reshape(self.num_envs, self.mdp.n_actions)
+
+    def _checked(self, given: npt.ArrayLike) -> Indices:
+        states = np.array(given, np.int64)
+        if states.shape != (self.num_envs,) or states.min() < 0 or states.max() >= self.mdp.n_states:
+            raise InputError(f"the environments are in states that their model does not have: {states}")
+        return states
+
+
+def _abstracted(env: Any, provider: ProviderLike, seed: int, prefix: str) -> tuple[MDP, Abstraction, _core.View]:
+    if any(isinstance(layer, AbstractionWrapper | VectorAbstractionWrapper) for layer in layers(env)):
+        raise InputError("the environment already shows clusters; wrap the one beneath it")
+    mdp = load(env)
+    for kind, size in (("observation", mdp.n_states), ("action", mdp.n_actions)):
+        if (space := getattr(env, f"{prefix}{kind}_space")) != gym.spaces.Discrete(size):
+            raise InputError(f"the {kind} space is {space}, not the model's Discrete({size}); wrap in the other order")
+    abstraction = abstract(mdp, provider, seed=seed)
+    return mdp, abstraction, _core.View(mdp, abstraction.labels, translate(mdp, abstraction))
