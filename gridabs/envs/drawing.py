@@ -93,6 +93,7 @@ def draw_text(
         "H hole": (mdp.terminal & ~mdp.goal).any(),
         "* path": len(scene.path),
         "! wrongly merged": scene.panels[0].wrong.any(),
+        "(too wide for this terminal to show in full; --out FILE draws a figure)": color and width <= 2,
     }
     body = ["\n".join(row.rstrip(" ") for row in block).lstrip("\n") for block in blocks]
     return "\n\n".join([scene.heading, *body, "   ".join(mark for mark, used in marks.items() if used)]).rstrip()

@@ -68,7 +68,7 @@ def read_map(text: str, format: str | None = None) -> Reading:
     if len(text) > MAX_CELLS:
         check_size(len(text) - sum(map(text.count, FILLER + "\r\n")) - MAX_TITLE)
     every = [Line(*numbered) for numbered in enumerate(text.splitlines(), 1)]
-    lines = [line for line in every if line.text.strip(FILLER)]
+    lines = [line for line in every if line.text.strip(FILLER) not in ("", "sep=")]  # Excel may name its delimiter
     declared, lines = _split_header(lines)
     if not lines:
         raise InputError("the map is empty")
@@ -120,8 +120,8 @@ def _without_title(lines: list[Line], format: str | None) -> list[Line]:
 
     def resembles_row(line: Line) -> bool:
         known = sum(map(line.marks.count, symbols)) / len(line.marks)
-        fits = len(line.marks) == len(row.marks) or len(line.text.strip()) == len(row.text.strip())
-        return fits and known >= 0.5
+        misfit = min(abs(len(line.marks) - len(row.marks)), abs(len(line.text.strip()) - len(row.text.strip())))
+        return known > 0.75 or (known > 0.5 and misfit == 1) or (known >= 0.5 and misfit == 0)
 
     return lines if _knows(format or _likeliest_format(below), above[:1]) or any(map(resembles_row, above)) else below
 

@@ -48,10 +48,10 @@ def load(source: object, **options: Any) -> MDP:
     if isinstance(source, gym.Env | gym.vector.VectorEnv):
         return _from_env(source, options)
     named = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    if "domain" in options or (isinstance(named, str) and named.lower().endswith(".pddl")):
+    if isinstance(named, str) and ("domain" in options or named.lower().endswith(".pddl")):
         from gridabs.envs.pddl import load_pddl
 
-        return load_pddl(source, **options)
+        return load_pddl(named, **options)
     if isinstance(source, str) and source in gym.registry and source not in LAYOUTS and not _is_file(source):
         return _from_id(source, options)
 

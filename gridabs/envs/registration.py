@@ -23,7 +23,7 @@ def register() -> None:
         )
 
 
-def make_limited(**options: Any) -> gym.Env[int, int]:
+def make_limited(**options: Any) -> gym.Env[Any, Any]:
     """An `MDPEnv` under the time limit that suits its size, unless `gym.make` was given one."""
     env = MDPEnv(**options)
     # `gym.make` keeps its limit from the entry point and adds it outside ours, where a longer one would be ignored.

@@ -11,7 +11,7 @@ from gridabs.errors import InputError
 from gridabs.mdp import MDP
 
 
-class MDPEnv(_core.Stepper, gym.Env[int, int]):
+class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
     """Any source of `gridabs.load`, with its options, as an environment. `gym.make("GridAbs", map=...)` makes one.
 
     ## Observation space

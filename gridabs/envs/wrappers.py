@@ -17,7 +17,7 @@ from gridabs.mdp import MDP, Flags
 from gridabs.providers import ProviderLike, abstract
 
 
-class AbstractionWrapper(_core.Translator, gym.Wrapper[int, int, int, int], gym.utils.RecordConstructorArgs):
+class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Shows clusters in place of states, for a gridabs environment or any with a table `P`.
 
     `abstraction` is a provider's name, a provider, which is asked once with `seed`, or the clusters themselves.

@@ -52,6 +52,7 @@ SAVINGS = {
     "semicolons": sheet(";"),
     "tabs": sheet("\t"),
     "commas and spaces": sheet(", "),
+    "sheet that names its delimiter": lambda text: "sep=;\n" + sheet(";")(text),
     "quoted": sheet(",", '"'),
     "sheet with margins": lambda text: "My maze;;;\n;;;\n" + each_line(";{};;\r\n")(sheet(";")(text)) + ";;;\n",
 }
@@ -105,6 +106,7 @@ def test_an_ambiguous_map_names_the_option_that_settles_it(text, readings):
         ("Title\n\n  S . .\n  . . é\n  . . G", "'é' at line 4, column 7"),
         ("SXX\n.#.\n..G", "'#' at line 2, column 2"),
         ("S.?\n\n...\n\n..G", r"'\?' at line 1, column 3"),  # a mistyped row is no title
+        ("S.?.\n\n...\n\n..G", r"'\?' at line 1, column 3"),
         ("S.\n\n...\n\n..G", "ragged: line 1 has 2 cells, not 3"),
         ("Title\nS.G", "a title needs a blank line"),
         ("S,,X\n.,.,G", "empty cell at line 1, column 2"),

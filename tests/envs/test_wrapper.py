@@ -10,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 import gridabs
 from gridabs import AbstractionWrapper, GridAbsError
+from gridabs.envs import blocksworld
 from tests.envs.driving import rollout
 from tests.models import NINE, random_mdp, random_partition
 
@@ -142,3 +143,21 @@ def test_q_learning_is_quicker_through_the_wrapper(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/q_learning.py"), run_name="__main__")
     ground, wrapped = map(int, re.findall(r": (\d+)", capsys.readouterr().out))
     assert wrapped < 0.75 * ground
+
+
+def test_a_pddl_problem_is_an_environment(tmp_path):
+    (tmp_path / "blocks.pddl").write_text(blocksworld.DOMAIN)
+    (tmp_path / "problem.pddl").write_text(blocksworld.problem(4, goals=1))
+    options = {"map": tmp_path / "problem.pddl", "domain": tmp_path / "blocks.pddl", "render_mode": "ansi"}
+    env = AbstractionWrapper(gym.make("GridAbs", **options), "exact")
+    assert any(terminated for _, _, terminated, *_ in rollout(env, 0, 2000))
+    assert all(fact in env.render() for fact in env.mdp.facts[env.ground_state])
+
+    envs = gridabs.VectorAbstractionWrapper(gym.make_vec("GridAbs", 8, **options), "exact")
+    _, info = envs.reset(seed=0)
+    envs.action_space.seed(0)
+    solved = 0
+    for _ in range(300):
+        _, _, terminated, _, info = envs.step(envs.action_space.sample(tuple(info["action_mask"])))
+        solved += terminated.sum()
+    assert solved
