@@ -36,7 +36,7 @@ class OptionSolution:
     """The best that a set of options can do. A state from which they can lead to a dead end has NaN and -1."""
 
     values: Floats  # [n_states]
-    policy: Ints  # [n_states] a ground action, or `mdp.n_actions + i` for option `i`; -1 in terminal states
+    policy: Ints  # [n_states] `i` for option `i`, `len(options) + a` for ground action `a`; -1 in terminal states
     start_value: float
 
 
@@ -84,9 +84,9 @@ def _as_mdp(mdp: MDP, options: list[BoundOption], ground_actions: GroundActions)
     n = mdp.n_states
     pair = owners(mdp.first_outcome)
     kept = ground_states(mdp, options, ground_actions)[mdp.pair_state[pair]]
-    columns = (mdp.pair_state[pair], mdp.action[pair], mdp.next_state, mdp.probability, mdp.reward)
+    columns = (mdp.pair_state[pair], len(options) + mdp.action[pair], mdp.next_state, mdp.probability, mdp.reward)
     rows: list[Any] = [[column[kept] for column in columns], ([n], [0], [n], [1.0], [0.0])]
-    for action, option in enumerate(options, mdp.n_actions):
+    for action, option in enumerate(options):
         rewards, (state, end, mass) = _model(mdp, option)
         lost = (1 - np.bincount(state, mass, n)) * option.available
         fading = np.flatnonzero(lost > (1e-14 if mdp.gamma < 1 else np.inf))

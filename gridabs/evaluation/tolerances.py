@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import cycle
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from gridabs import checks, providers
 from gridabs.abstraction import Abstraction
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 Family: TypeAlias = Callable[[float], providers.ProviderLike]
 """From a tolerance to a provider."""
 
-EPSILONS = (0, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)  # in units of the reward range
+EPSILONS = (0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)  # in units of the reward range
 _COLUMNS = ("clusters", "compression", "value_loss")
 
 
@@ -57,18 +58,22 @@ class Tradeoff(Tabular):
         return {"map": self.mdp.name, "curves": curves, "notes": self.notes}
 
     def figure(self) -> Figure:
-        """Value loss against compression, one panel a family. Each point shows the first tolerance that gives it."""
+        """Value loss against compression, one panel a family. Labels give a point's lowest tolerance, if they fit."""
         from matplotlib.figure import Figure
 
         shown = {name: _distinct(points) for name, points in self.curves.items()}
         if not any(shown.values()):
             raise InputError(f"there is nothing to draw. {' '.join(self.notes[:1])}")
+        label_size = np.ptp([place for points in shown.values() for place in points], axis=0) * (0.1, 0.06) + 1e-300
         figure = Figure(figsize=(1 + 3.6 * len(shown), 3.6), layout="constrained")
         panels = figure.subplots(1, len(shown), sharex=True, sharey=True, squeeze=False)[0]
         for axes, (name, points) in zip(panels, shown.items(), strict=True):
             axes.plot([x for x, _ in points], [y for _, y in points], "o-", markersize=4, linewidth=1)
-            for (place, epsilon), lift in zip(points.items(), cycle((6, -12))):
-                axes.annotate(f"{epsilon:g}", place, (0, lift), textcoords="offset points", ha="center", fontsize=7)
+            labelled: list[tuple[float, float]] = []
+            for place, epsilon in points.items():
+                if not any(np.all(np.abs(np.subtract(place, other)) < label_size) for other in labelled):
+                    axes.annotate(f"{epsilon:g}", place, (0, 5), textcoords="offset points", ha="center", fontsize=8)
+                    labelled.append(place)
             axes.set_title(name, parse_math=False)
             axes.set_xlabel("compression (bits a step)")
             axes.margins(0.1, 0.12)

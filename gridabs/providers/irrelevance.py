@@ -46,7 +46,8 @@ class Irrelevance:
 
     @property
     def name(self) -> str:
-        return f"irrelevance:{self.kind}" + f"(epsilon={self.epsilon:g})" * bool(self.epsilon)
+        details = [f"epsilon={self.epsilon:g}"] * bool(self.epsilon) + ["own policy"] * (self.policy is not None)
+        return f"irrelevance:{self.kind}" + f"({', '.join(details)})" * bool(details)
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
         if check_mdp(mdp).n_states > MAX_STATES:

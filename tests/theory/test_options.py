@@ -89,7 +89,7 @@ def test_adding_options_never_lowers_the_optimal_value(seed):
     q = np.array([np.where(m.available, m.reward + m.ends @ alone.values, -np.inf) for m in models])
     live = np.flatnonzero(~mdp.terminal)
     np.testing.assert_allclose(q.max(axis=0)[live], alone.values[live], atol=1e-10)
-    np.testing.assert_allclose(q[alone.policy[live] - mdp.n_actions, live], alone.values[live], atol=1e-8)
+    np.testing.assert_allclose(q[alone.policy[live], live], alone.values[live], atol=1e-8)
 
 
 @pytest.mark.parametrize("gamma", [0, 0.85, 1])
@@ -139,12 +139,12 @@ def test_options_alone_leave_dead_ends():
     mdp = open_grid(3)
     dash = Option([0], gridabs.solve(mdp).policy, stop=0)
     found = solve_options(mdp, [dash], ground_actions=False)
-    assert (found.start_value, found.policy[0]) == (pytest.approx(0.85**3), 4)
+    assert (found.start_value, found.policy[0]) == (pytest.approx(0.85**3), 0)
     assert np.isnan(found.values[1:8]).all()
     step = Option([0], {0: RIGHT})
     with pytest.raises(InputError, match="no option can start in state 2"):
         solve_options(mdp, [step], ground_actions=False)
-    assert solve_options(mdp, [step], ground_actions="fallback").policy[[0, 5]].tolist() == [4, DOWN]
+    assert solve_options(mdp, [step], ground_actions="fallback").policy[[0, 5]].tolist() == [0, 1 + DOWN]
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def test_the_tradeoff_and_its_figure(tmp_path):
         assert drawn == {(point.score.compression, point.score.value_loss) for point in points}
     figure.savefig(tmp_path / "figure.png")
     assert "q_star" in repr(result)
-    assert len(json.loads(json.dumps(result.to_dict()))["curves"]["metric"]) == 10
+    assert len(json.loads(json.dumps(result.to_dict()))["curves"]["metric"]) == 12
 
 
 def test_a_tradeoff_takes_own_families_and_notes_what_is_withheld():

@@ -1,0 +1,140 @@
+"""An environment whose actions are options."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import numpy.typing as npt
+
+from gridabs import checks
+from gridabs.abstraction.multitime import GroundActions, dead_end, ground_states
+from gridabs.abstraction.options import BoundOption, Option, bind
+from gridabs.envs.loading import layers, load
+from gridabs.envs.wrappers import AbstractionWrapper
+from gridabs.errors import InputError, LimitError
+
+
+class OptionsWrapper(gym.ActionWrapper[int, int, int], gym.utils.RecordConstructorArgs):
+    """One step runs one option to its end, in a gridabs environment or any with a table `P`.
+
+    Action `i` is option `i`. With `ground_actions` (True or "fallback"), action `len(options) + a` is ground action
+    `a`. The reward is the option's, discounted from its first move at `gamma`, by default the model's. `info` holds
+    `action_mask`, `duration` in moves, `discount` (gamma**duration) and `undiscounted_reward`.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        options: Iterable[Option | Mapping[str, Any]],
+        *,
+        ground_actions: GroundActions = False,
+        gamma: float | None = None,
+        max_duration: int = 1_000_000,
+    ) -> None:
+        if not isinstance(env, gym.Env):
+            raise InputError(f"OptionsWrapper needs a single environment, not a {type(env).__name__}")
+        self.mdp = mdp = load(env)
+        shown = env.observation_space, env.action_space
+        ground = gym.spaces.Discrete(mdp.n_states), gym.spaces.Discrete(mdp.n_actions)
+        if shown != ground or any(isinstance(layer, AbstractionWrapper) for layer in layers(env)):
+            raise InputError("options run on ground states and actions, which this environment does not show")
+        if isinstance(options, Iterable):  # a spec holds them as dicts
+            options = [_from_dict(option) if isinstance(option, Mapping) else option for option in options]
+        self._options = bind(mdp, options)  # type: ignore[arg-type]
+        self._ground = ground_states(mdp, self._options, ground_actions)
+        if not (self._options or ground_actions):
+            raise InputError("there are no options, and without ground_actions nothing else to choose")
+        self.gamma = mdp.gamma if gamma is None else checks.real("gamma", gamma, 0, 1)
+        self.ground_actions, self.max_duration = ground_actions, checks.whole("max_duration", max_duration)
+        super().__init__(env)
+        self._size = len(self._options) + mdp.n_actions * bool(ground_actions)
+        self.action_space = gym.spaces.Discrete(self._size)
+        self._available = np.zeros((mdp.n_states, len(self._options)), np.int8)
+        for index, option in enumerate(self._options):
+            self._available[:, index] = option.available
+        self._rng = np.random.default_rng()
+        self._state: int | None = None
+
+    @property
+    def _saved_kwargs(self) -> dict[str, Any]:  # type: ignore[override]
+        options = [
+            {"initiation": o.available.tolist(), "policy": o.chance.tolist(), "stop": o.stop.tolist(), "name": o.name}
+            for o in self._options
+        ]
+        return {"options": options} | {key: getattr(self, key) for key in ("ground_actions", "gamma", "max_duration")}
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        state, info = self.env.reset(seed=seed, options=options)
+        if seed is not None:  # a stream apart, or the options' draws would repeat the environment's
+            self._rng = np.random.default_rng(seed).spawn(1)[0]
+        self._state = int(state)
+        return state, info | {"action_mask": self.action_masks()}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        state, action = self._current(), self._allowed(action)
+        option = self._options[action] if action < len(self._options) else None
+        discounted, total, discount, duration = 0.0, 0.0, 1.0, 0
+        while True:
+            move = action - len(self._options) if option is None else self._move(option, state)
+            shown, reward, terminated, truncated, info = self.env.step(move)
+            self._state = state = int(shown)
+            paid = float(reward)
+            discounted, total = discounted + discount * paid, total + paid
+            discount, duration = discount * self.gamma, duration + 1
+            if option is None or terminated or truncated:
+                break
+            if (stop := option.stop.item(state)) == 1 or (stop and self._rng.random() < stop):
+                break
+            if duration == self.max_duration:
+                raise LimitError(f"{option.name} has not stopped after {duration:,} moves, the wrapper's max_duration")
+        own = {"duration": duration, "discount": discount, "undiscounted_reward": total}
+        return shown, discounted, terminated, truncated, info | own | {"action_mask": self.action_masks()}
+
+    def action_masks(self) -> npt.NDArray[np.int8]:
+        """[action_space.n] What can be chosen now."""
+        state, mask = self._current(), np.zeros(self._size, np.int8)
+        mask[: len(self._options)] = self._available[state]
+        if self._ground[state]:
+            first = self.mdp.first_pair
+            mask[len(self._options) :][self.mdp.action[first[state] : first[state + 1]]] = 1
+        return mask
+
+    def _current(self) -> int:
+        if self._state is None:
+            raise InputError("call reset() first")
+        return self._state
+
+    def _allowed(self, action: object) -> int:
+        if isinstance(action, np.ndarray) and not action.ndim:
+            action = action.item()
+        action, state, mask = checks.whole("action", action, 0, self._size - 1), self._current(), self.action_masks()
+        if mask[action]:
+            return action
+        if self.mdp.terminal[state]:
+            raise InputError("the episode has ended; call reset()")
+        if not mask.any():
+            raise dead_end(state)
+        raise InputError(f"action {action} is not available in state {state}, which has {mask.nonzero()[0].tolist()}")
+
+    def _move(self, option: BoundOption, state: int) -> int:
+        first = self.mdp.first_pair.item(state)
+        chances = option.chance[first : self.mdp.first_pair.item(state + 1)].tolist()
+        if 1 in chances:
+            return int(self.mdp.action.item(first + chances.index(1)))
+        left, chosen = self._rng.random(), -1
+        for pair, chance in enumerate(chances, first):
+            if chance:
+                chosen, left = pair, left - chance
+                if left < 0:
+                    break
+        if chosen < 0:
+            raise InputError(f"the environment has come to state {state}, which {option.name} cannot by its model")
+        return int(self.mdp.action.item(chosen))
+
+
+def _from_dict(fields: Mapping[str, Any]) -> Option:
+    try:
+        return Option(**fields)
+    except TypeError as error:
+        raise InputError(f"a dict must hold the arguments of an Option: {error}") from None
