@@ -1,12 +1,19 @@
 """`gridabs evaluate`."""
 
 import json
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
 import typer
 
 import gridabs
+from gridabs import checks, providers
 from gridabs.cli import common
+from gridabs.cli.prompt import AnswerFormat, Number, Part, Prompts, llm_option, prompt_options
+from gridabs.errors import InputError
+from gridabs.providers import ProviderLike
+
+_CHAT_OPTIONS = ("base_url", "timeout", "attempts", "max_tokens", "temperature", "think")
 
 
 def evaluate(
@@ -28,6 +35,20 @@ def evaluate(
     seed: common.Seed = 0,
     workers: Annotated[int | None, typer.Option(help="Threads; all cores unless given.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every measure and record as JSON.")] = False,
+    prompt: Number = None,
+    prompts: Prompts = None,
+    part: Part = None,
+    answer_format: AnswerFormat = None,
+    base_url: Annotated[str | None, llm_option("The Ollama server; OLLAMA_HOST or this machine unless given.")] = None,
+    timeout: Annotated[float | None, llm_option("Seconds that one call may take; 600 unless given.")] = None,
+    attempts: Annotated[int | None, llm_option("Calls that one answer may take; 3 unless given.")] = None,
+    max_tokens: Annotated[int | None, llm_option("The token budget of a reply, thinking included.")] = None,
+    temperature: Annotated[float | None, llm_option("The model's own, or 0.8, unless given.")] = None,
+    think: Annotated[bool | None, llm_option("Whether a model that can think does; it does unless told.")] = None,
+    feedback: Annotated[int | None, llm_option("Rounds in which the model is shown its wrong merges.")] = None,
+    best_of: Annotated[int | None, llm_option("Keep the best of this many answers as one sample.")] = None,
+    best_by: Annotated[str | None, llm_option("similarity (the default), value_loss or adjusted_rand.")] = None,
+    repair: Annotated[bool, llm_option("Add a row in which the same answers are split until they are exact.")] = False,
     slip: common.Slip = None,
     step_cost: common.StepCost = None,
     gamma: common.Gamma = None,
@@ -37,10 +58,11 @@ def evaluate(
     domain: common.Domain = None,
 ) -> None:
     """Score each provider's grouping of MAP, and plan with it."""
-    with common.progress_bar() as progress:
+    chosen = _providers(context)
+    with common.progress_bar() as progress, _shared_answers(chosen):
         result = gridabs.evaluate(
             common.load_model(context),
-            provider or ("exact", "random"),
+            chosen,
             planners=planner or None,
             samples=samples,
             episodes=episodes,
@@ -50,3 +72,50 @@ def evaluate(
             progress=progress,
         )
     print(json.dumps(result.to_dict()) if as_json else result)
+
+
+def _providers(context: typer.Context) -> list[ProviderLike]:
+    """The providers named, with the LLM options applied to each `llm:MODEL` and `repaired:llm:MODEL`."""
+    given = context.params
+    options = {name: given[name] for name in (*_CHAT_OPTIONS, "feedback") if given[name] is not None}
+    options |= prompt_options(context)
+    if given["best_by"] is not None and given["best_of"] is None:
+        raise InputError("--best-by needs --best-of")
+    made: list[ProviderLike] = []
+    for name in given["provider"] or ("exact", "random"):
+        inner = name.removeprefix("repaired:")
+        if not inner.startswith("llm:"):
+            made.append(name)
+            continue
+        llm: ProviderLike = providers.LLM(inner.removeprefix("llm:"), **options)
+        if given["best_of"] is not None:
+            llm = providers.BestOf(llm, given["best_of"], _Measure(given["best_by"] or "similarity"))
+        if inner == name:
+            made.append(llm)
+        if inner != name or given["repair"]:
+            made.append(providers.Repaired(llm))
+    if all(isinstance(one, str) for one in made) and (options or given["repair"] or given["best_of"] is not None):
+        raise InputError("the LLM options need --provider llm:MODEL; to repair another provider, name repaired:NAME")
+    return made
+
+
+class _Measure:
+    """One of `gridabs.score`'s measures, signed so that higher is better."""
+
+    def __init__(self, name: str) -> None:
+        self.name = checks.one_of("score", name, ("similarity", "value_loss", "adjusted_rand"))
+
+    def __call__(self, mdp: gridabs.MDP, abstraction: gridabs.Abstraction) -> float:
+        score = gridabs.score(mdp, abstraction)
+        if self.name in score.withheld:
+            raise InputError(f"cannot choose by {self.name}: {score.withheld[self.name]}")
+        return float(getattr(score, self.name)) * (-1 if self.name == "value_loss" else 1)
+
+
+def _shared_answers(chosen: list[ProviderLike]) -> AbstractContextManager[None]:
+    """A repaired row starts from the very answers of the plain row, at no further call."""
+    if all(isinstance(one, str) for one in chosen):
+        return nullcontext()
+    from gridabs import chat
+
+    return chat.journaling(chat.Memory())

@@ -1,0 +1,106 @@
+"""The forms that an answer can take: what the model is told, the schema that binds it, and how it is read."""
+
+from typing import Annotated, Any
+
+import pydantic
+
+from gridabs.chat import Fault, read_json
+from gridabs.providers.llm.parsing import is_unfinished, parse_groups
+
+Groups = list[list[int]]
+
+# Bounded so that a small model comes to an end. Bounds of a few thousand crash Ollama's runner.
+RATIONALE_CHARACTERS = 1500
+MAX_BOUND = 1500
+
+
+class _Clusters(pydantic.BaseModel):
+    clusters: Groups
+
+
+class _Labels(pydantic.BaseModel):
+    group_of: dict[Annotated[str, pydantic.Field(pattern=r"^(0|[1-9][0-9]{0,8})$")], int]
+
+
+class Clusters:
+    """`{rationale, clusters}`, with the states' numbers bounded."""
+
+    def request(self, n_states: int, rationale: bool) -> str:
+        return (
+            f'Answer with a JSON object that has {_reasons(rationale)}"clusters", a list of lists of state numbers. '
+            f"Each of the states 0 to {n_states - 1} goes into exactly one list."
+        )
+
+    def schema(self, n_states: int, rationale: bool, *, may_be_empty: bool = False) -> dict[str, Any]:
+        bound = {"maxItems": n_states} if n_states <= MAX_BOUND else {}
+        cluster = {"type": "array", "items": _below(n_states), "minItems": 1, **bound}
+        return _answer(
+            rationale, clusters={"type": "array", "items": cluster, "minItems": int(not may_be_empty), **bound}
+        )
+
+    def tokens(self, n_states: int, rationale: bool) -> int:
+        return 256 + 12 * n_states + RATIONALE_CHARACTERS * rationale
+
+    def read(self, answer: str) -> Groups | None:
+        return read_json(answer, _Clusters).clusters
+
+
+class Labels:
+    """One required key for each state, so that none can be left out or named twice."""
+
+    def request(self, n_states: int, rationale: bool) -> str:
+        return (
+            f'Answer with a JSON object that has {_reasons(rationale)}"group_of", an object that maps each of the '
+            f"states 0 to {n_states - 1} to the number of its group. Write the grouping in this form only."
+        )
+
+    def schema(self, n_states: int, rationale: bool) -> dict[str, Any]:
+        return _answer(rationale, group_of=_object({str(state): _below(n_states) for state in range(n_states)}))
+
+    def tokens(self, n_states: int, rationale: bool) -> int:
+        return 256 + 14 * n_states + RATIONALE_CHARACTERS * rationale
+
+    def read(self, answer: str) -> Groups | None:
+        groups: dict[int, list[int]] = {}
+        for state, label in read_json(answer, _Labels).group_of.items():
+            groups.setdefault(label, []).append(int(state))
+        return list(groups.values())
+
+
+class Free:
+    """Any text, as in the thesis. What `parse_groups` declines is None here, and must be restated."""
+
+    def request(self, n_states: int, rationale: bool) -> str:
+        return ""
+
+    def schema(self, n_states: int, rationale: bool) -> None:
+        return None
+
+    def tokens(self, n_states: int, rationale: bool) -> int:
+        return 2048 + 12 * n_states
+
+    def read(self, answer: str) -> Groups | None:
+        if is_unfinished(answer):
+            raise Fault("unfinished", "the reply stops in the middle of a list")
+        return parse_groups(answer)
+
+
+FORMATS: dict[str, Clusters | Labels | Free] = {"clusters": Clusters(), "labels": Labels(), "free": Free()}
+
+
+def _reasons(rationale: bool) -> str:
+    return '"rationale", your reasons in a few sentences, and then ' if rationale else "one key, "
+
+
+def _below(count: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": 0, "maximum": count - 1}
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _answer(rationale: bool, **grouping: Any) -> dict[str, Any]:
+    """The rationale comes first, so that the model reasons before it groups."""
+    reasons = {"rationale": {"type": "string", "maxLength": RATIONALE_CHARACTERS}} if rationale else {}
+    return _object(reasons | grouping)

@@ -1,0 +1,192 @@
+"""Reading the groups out of free text. Whatever could be read in two ways is declined."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from gridabs import checks
+from gridabs.chat import split_thinking
+
+MAX_CHARACTERS = 200_000
+
+# A group: state numbers, among which the map's marks for walls may have strayed.
+_ID = r"""["']?(?:-?[0-9]{1,9}|[Xx?]|None|null)["']?(?!\w|\.\d)"""
+_BARE = rf"{_ID}(?:(?:\s*+,\s*+(?:and )?| and ){_ID})*+"
+_GROUP = rf"[\[({{]\s*+(?:{_BARE}\s*+,?\s*+)?[\])}}]"
+
+# A nested answer, once its groups are reduced to @ and its spaces removed: a list or mapping of groups or of records.
+_KEY = r"""["']?[\w-]++["']?:"""
+_FIELD = rf"""{_KEY}(?:"[^"@]*+"|'[^'@]*+'|[\w.]++)"""
+_RECORD = rf"""\{{(?:{_FIELD},)*+["']?(?:states|members)["']?:@(?:,{_FIELD})*+\}}"""
+_LIST = rf"[\[({{](?:(?:{_KEY})?@,?)++[\])}}]"
+_NESTED = rf"{_LIST}|\{{(?:{_FIELD},)*+{_KEY}{_LIST}(?:,{_FIELD})*+\}}|\{{{_LIST}\}}"
+
+# A line of an answer: a label, one or more groups, a comment.
+_LINE = re.compile(
+    rf"(?:(?P<label>[^:=\[{{]{{1,80}})[:=]\s*+)?(?:[Ss]tates?:? )?"
+    rf"(?:(?P<groups>{_GROUP}(?:[ ,;|-]*+{_GROUP})*+)|(?P<bare>{_BARE}(?: ?; ?{_BARE})*+))[,;.]?"
+    r"(?P<comment>\s*+(?:\(|#|//|[-:\u2013\u2014] )\s*+[A-Za-z].*)?"
+)
+_HEADING = re.compile(r"(?i:group|cluster|class|abstract state)[ _]?(?:\d+|[A-Z])\b")
+_GROUP_LABEL = re.compile(r"(?i)group|cluster|class|abstract|^(?:[a-z]|[a-z]?\d+|goal|start)(?: state)?$")
+_OTHER_DATA = re.compile(
+    r"(?i)(?<![a-z])(?:grid|map|layout|matrix|rows?|path|route|neighbou?rs?|adjacency|transitions?|coordinates?|"
+    r"positions?|distances|values?|actions?|edges|number|total|count|size)(?![a-z])|^states? ?\d"
+)
+_CODE = re.compile(r"(?m)^[ \t]*(?:def |import |for \w+ in |return |print\()")
+_FINAL = re.compile(r"(?i)\b(?:final|answer|therefore|thus|revised|corrected)")
+_TENTATIVE = re.compile(
+    r"(?i)\b(?:example|instance|e\.g|such as|format|alternative|another|option|if|not|wrong|incorrect)"
+)
+_RETRACTION = re.compile(
+    r"(?i)\b(?:wrong|incorrect|not (?:right|correct|valid)|mistake|wait|oops|actually|correction)\b"
+)
+_AMENDMENT = re.compile(r"(?i)\b(?:instead|should|however|but|except|merg|combin|split|swap|moved?\b|separat|also|add)")
+
+
+class _Entry(NamedTuple):
+    """A line that states groups, or a heading such as `Cluster 2` that should."""
+
+    line: int
+    label: str
+    groups: list[list[int]] | None
+    whole: bool = False  # a nested answer, complete in itself
+
+
+def parse_groups(reply: str) -> list[list[int]] | None:
+    """The groups that the final answer in `reply` states, before any repair; None if that is not beyond doubt.
+
+    Thinking is ignored, and so are empty groups and the map's marks `X` and `?`.
+    """
+    text = split_thinking(checks.instance("reply", reply, str))[1]
+    if len(text) > MAX_CHARACTERS or _CODE.search(text) or is_unfinished(text):
+        return None
+    text = re.sub(r"```\w*|\*\*|[`$@\r]|\\(?:boxed|left|right|[\[\]() ,])|\\(?=[{}])", "", text)
+    entries, prose = _read_lines(text)
+    answer = _last_answer(entries, prose)
+    if not answer or any(entry.groups is None for entry in answer):
+        return None
+    groups = [group for entry in answer for group in entry.groups or () if group]
+    states, first, whole = list(chain(*groups)), answer[0].line, answer[0].whole
+    repeats = len(set(states)) < len(states)
+    if not groups or (repeats and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups)):
+        return None  # nothing, or coordinates
+    if not whole:
+        gaps = answer[-1].line - first >= len(answer)
+        mixed = len({bool(entry.label) for entry in answer}) > 1
+        table = all(entry.label.isdigit() for entry in answer) and len(states) == len(groups)
+        if len(groups) < 2 or mixed or table or (repeats and gaps):
+            return None
+
+    lead = next((line for line in reversed(prose[: first + whole]) if line), "").rpartition(". ")[2]
+    earlier = entries[: -len(answer)]
+    rivals = [[group for group in entry.groups or () if group] for entry in earlier if entry.whole]
+    rivals.append([group for entry in earlier if not entry.whole for group in entry.groups or () if group])
+    contested = any(rival and _unordered(rival) != _unordered(groups) for rival in rivals)
+    if _TENTATIVE.search(lead) or (contested and not _FINAL.search(lead)):
+        return None
+    if _OTHER_DATA.search(lead) and not re.search(r"(?i)group|cluster|abstract|partition", lead):
+        return None
+    # Lines can be part of an answer whose rest we could not read, so then every state in the text must be among them.
+    around = _numbers(" ".join(prose[first:] if whole else prose)) + ([] if whole else list(chain(*chain(*rivals))))
+    if not set(around) <= set(states) or any(_disputes(line, groups) for line in prose[first + whole :]):
+        return None
+    return groups
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether a bracket is left open."""
+    return any(text.count(opening) > text.count(closing) for opening, closing in ("[]", "{}", "()"))
+
+
+def _read_lines(text: str) -> tuple[list[_Entry], list[str]]:
+    """The entries, and what is left of each line without its groups and their labels."""
+    entries: list[_Entry] = []
+    prose: list[str] = []
+    for piece, nested in _pieces(text):
+        if nested is not None:
+            entries.append(_Entry(len(prose) - 1, "", nested, whole=True))
+            continue
+        for raw in piece.split("\n"):
+            line = re.sub(r"^(?:[-*+#>\u2022]+ +|\d+[.)] +|-{3,}$)*", "", raw.strip())
+            heading, found = _HEADING.match(line), _LINE.fullmatch(line)
+            label = (found["label"] or "").strip() if found else ""
+            groups = _line_groups(found, label) if found else None
+            waiting = entries and entries[-1].groups is None and label.lower() in ("", "states", "members")
+            if groups is not None and waiting and len(groups) == 1:
+                entries[-1] = entries[-1]._replace(groups=groups)
+            elif groups is not None or (heading and re.match(r" ?(?:[:(=-]|$)", line[heading.end() :])):
+                entries.append(_Entry(len(prose), heading[0] if heading else label, groups))
+            prose.append(_HEADING.sub("group", (found["comment"] or "") if found and groups is not None else line))
+    return entries, prose
+
+
+def _pieces(text: str) -> Iterator[tuple[str, list[list[int]] | None]]:
+    """The text, cut at each nested answer, which comes with its groups."""
+    depth = deepest = start = done = 0
+    kept = ""
+    for bracket in re.finditer(r"[\[({]|[\])}]", text):
+        if bracket[0] in "[({":
+            start, deepest = (start, max(deepest, depth + 1)) if depth else (bracket.start(), 1)
+            depth += 1
+        elif depth and (depth := depth - 1) == 0 and deepest > 1:
+            kept, span, done = kept + text[done:start], text[start : bracket.end()], bracket.end()
+            plain = re.sub(r"(?:#|//)[^\n\d\[\]{}]*(?=\n)", "", span)
+            outline = re.sub(_RECORD, "@", re.sub(r"\s", "", re.sub(_GROUP, "@", plain)))
+            if re.fullmatch(_NESTED, outline) and not _OTHER_DATA.search(
+                " ".join(re.findall(r"\w++(?=.?:[@\[])", outline))
+            ):
+                yield kept, None
+                yield span, [_numbers(group) for group in re.findall(_GROUP, plain)]
+                kept = ""
+            else:
+                kept += " ".join(span.split())  # on one line, so that its rows do not pass for groups
+    yield kept + text[done:], None
+
+
+def _line_groups(found: re.Match[str], label: str) -> list[list[int]] | None:
+    parts = found["bare"].split(";") if found["bare"] else re.findall(_GROUP, found["groups"])
+    if label and (len(parts) > 1 or _OTHER_DATA.search(label)):
+        return None
+    if found["bare"] and label and not (_GROUP_LABEL.search(label) or label.lower() in ("states", "members")):
+        return None
+    if (
+        found["bare"]
+        and not label
+        and (re.search("(?i)state", found[0][:5]) or (found["comment"] and "," not in parts[0]))
+    ):
+        return None  # a remark on some states
+    return [_numbers(part) for part in parts]
+
+
+def _last_answer(entries: list[_Entry], prose: list[str]) -> list[_Entry]:
+    """The last nested answer, or the last run of lines. Prose ends a run, unless headings carry it on."""
+    answer, labels = entries[-1:], set()
+    for later, earlier in pairwise(reversed(entries)):
+        labels.add(later.label)
+        headed = _HEADING.match(earlier.label) and _HEADING.match(later.label)
+        if earlier.whole or later.whole or (earlier.label and earlier.label in labels):
+            break
+        if not headed and any(prose[earlier.line + 1 : later.line]):
+            break
+        answer.append(earlier)
+    return answer[::-1]
+
+
+def _disputes(line: str, groups: list[list[int]]) -> bool:
+    """Whether a remark takes the answer back, amends it, or lists states from different groups together."""
+    if _RETRACTION.search(line) or (_AMENDMENT.search(line) and re.search(r"\d", line)):
+        return True
+    lists = [
+        set(_numbers(found)) for found in re.findall(r"\d++(?:(?:,| and| with| &|, and) ?(?:state )?\d++)++", line)
+    ]
+    return any(not any(states.issubset(group) for group in groups) for states in lists)
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"(?<![\w.])-?[0-9]{1,9}(?![0-9]|x[0-9])", text)]
+
+
+def _unordered(groups: list[list[int]]) -> set[frozenset[int]]:
+    return set(map(frozenset, groups))

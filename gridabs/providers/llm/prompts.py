@@ -1,0 +1,190 @@
+"""Prompts as data: five parts, chosen by a composition."""
+
+import os
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+import pydantic
+import yaml
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from gridabs import checks
+from gridabs.describing import Description
+from gridabs.errors import InputError, LimitError
+from gridabs.mdp import MDP
+from gridabs.providers.llm.formats import FORMATS
+
+DEFAULT_PROMPT = 11
+MAX_FILE_BYTES = 2**20
+
+_REPRESENTATIONS = {
+    "text": Description.as_text,
+    "json": Description.as_json,
+    "neighbours": Description.as_neighbours,
+    "matrix": Description.as_matrix,
+}
+
+
+class _Data(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Part(_Data):
+    val: str
+    general: str | None = None  # replaces `val` for a model that is not a grid
+    rationale: bool | None = None  # whether an output part asks for reasons; unless given, its words decide
+
+
+def _by_id(parts: Any) -> Any:
+    """Parts come as a mapping from id to text or fields or, as in the thesis, as a list of `{id, val}`."""
+    if isinstance(parts, list):
+        if not all(isinstance(part, dict) and "id" in part for part in parts):
+            raise ValueError("each part in a list needs an id and a val")
+        ids = [str(part["id"]) for part in parts]
+        if len(set(ids)) < len(ids):
+            raise ValueError(f"the id {max(ids, key=ids.count)!r} is used twice")
+        parts = {part["id"]: {key: value for key, value in part.items() if key != "id"} for part in parts}
+    if isinstance(parts, dict):
+        return {name: {"val": part} if isinstance(part, str) else part for name, part in parts.items()}
+    return {} if parts is None else parts
+
+
+def _as_list(ids: Any) -> Any:
+    return [ids] if isinstance(ids, str) else () if ids is None else ids
+
+
+class Composition(_Data):
+    """The id of each part. One that is left out is that of the default prompt."""
+
+    instruction: str = "gpt1"
+    necessary_context: str = "domain2"
+    background_contexts: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = Field(
+        ("test1", "test3", "assumption"), validation_alias=AliasChoices("background_contexts", "background", "context")
+    )
+    representation_key: Literal["text", "json", "neighbours", "matrix"] = Field(
+        "json", validation_alias=AliasChoices("representation_key", "representation")
+    )
+    output: str = "out4"
+
+    def changed(self, parts: Mapping[str, Any]) -> "Composition":
+        """The same, but for `parts`."""
+        return self.model_copy(update=_validated(Composition, parts, "prompt").model_dump(exclude_unset=True))
+
+
+Parts: TypeAlias = Annotated[dict[str, Part], BeforeValidator(_by_id)]
+
+
+class Library(_Data):
+    """The contents of a prompts file."""
+
+    instruction: Parts = {}
+    necessary_context: Parts = {}
+    context: Parts = {}
+    output: Parts = {}
+    compositions: tuple[Composition, ...] = ()
+
+
+class Prompt:
+    """What a model is asked.
+
+    `prompt` is a composition's number, or a mapping from part to id. `prompts` is a YAML file, or its contents, whose
+    parts add to or replace the built-in ones; its compositions, if it has any, replace the twelve.
+    """
+
+    def __init__(
+        self,
+        prompt: int | Mapping[str, Any] | Composition | None = None,
+        prompts: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        answer_format: str = "clusters",
+    ) -> None:
+        self.answer_format = checks.one_of("answer format", answer_format, FORMATS)
+        built_in, own = _built_in(), Library() if prompts is None else _library(prompts)
+        compositions = own.compositions or built_in.compositions
+        self.number: int | None = None
+        if isinstance(prompt, Mapping | Composition):
+            self.composition = _validated(Composition, prompt, "prompt")
+        else:
+            default = 0 if own.compositions else DEFAULT_PROMPT
+            self.number = checks.whole("prompt", default if prompt is None else prompt, 0, len(compositions) - 1)
+            self.composition = compositions[self.number]
+
+        def part(kind: str, name: str) -> Part:
+            known: dict[str, Part] = getattr(built_in, kind) | getattr(own, kind)
+            return known[checks.one_of(f"{kind} part", name, known)]
+
+        self.parts = [
+            part("instruction", self.composition.instruction),
+            part("necessary_context", self.composition.necessary_context),
+            *(part("context", name) for name in self.composition.background_contexts),
+            part("output", self.composition.output),
+        ]
+
+    @property
+    def rationale(self) -> bool:
+        """Whether the output part asks for reasons."""
+        output = self.parts[-1]
+        if output.rationale is not None:
+            return output.rationale
+        reasons = r"\b(rationale|reason|explain|explanation|justif|why\b)"
+        text = output.val.lower()
+        return bool(re.search(reasons, text)) and not re.search(
+            rf"(\bno|\bnot|n't|\bwithout|\bnever)\b[^.;,]*{reasons}", text
+        )
+
+    def describe(self) -> dict[str, Any]:
+        """The composition and the words of its parts, as JSON-able data."""
+        return {
+            "composition": self.composition.model_dump(mode="json"),
+            "parts": [part.model_dump(exclude_none=True) for part in self.parts],
+            "answer_format": self.answer_format,
+        }
+
+    def render(self, mdp: MDP) -> str:
+        """The exact text that the model gets."""
+        shown = Description(mdp)
+        world = _REPRESENTATIONS[self.composition.representation_key](shown)
+        sentences = {"$goal_place": shown.goal_place(), "$goal": shown.goal()}
+        texts = [part.val if shown.is_grid or part.general is None else part.general for part in self.parts]
+        instruction, *contexts, output = (
+            re.sub(r"\$goal(_place)?\b", lambda found: sentences[found[0]], text.strip()) for text in texts
+        )
+        request = f"{output} {FORMATS[self.answer_format].request(mdp.n_states, self.rationale)}"
+        return "\n\n".join([instruction, " ".join(contexts), world, request.strip()])
+
+
+Model = TypeVar("Model", bound=_Data)
+
+
+def _validated(kind: type[Model], data: object, source: object) -> Model:
+    try:
+        return kind.model_validate(data)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{key}: " for key in first["loc"])
+        if first["type"] == "extra_forbidden":
+            fields = kind.model_fields if len(first["loc"]) == 1 else {**Part.model_fields, **Composition.model_fields}
+            first["msg"] = f"unknown key; {checks.suggestion(str(first['loc'][-1]), fields)}"
+        elif first["type"] == "model_type":
+            first["msg"] = "expected keys with values"
+        raise InputError(f"{source}: {place}{first['msg']}") from None
+
+
+def _library(source: object) -> Library:
+    if not isinstance(source, str | os.PathLike):
+        return _validated(Library, source, "prompts")
+    try:
+        with Path(source).expanduser().open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise LimitError(f"{source} is larger than a prompts file's limit of {MAX_FILE_BYTES:,} bytes")
+        return _validated(Library, yaml.safe_load(content), source)
+    except (OSError, yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"cannot read the prompts file {source}: {error}") from None
+
+
+@cache
+def _built_in() -> Library:
+    return _library(Path(__file__).with_name("parts.yaml"))

@@ -1,0 +1,39 @@
+"""Making a partition out of the groups that a model stated."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gridabs import checks
+from gridabs.errors import ProviderError
+
+LEFTOVERS = ("apart", "together")
+
+
+class Partition(NamedTuple):
+    clusters: list[list[int]]  # in the order stated, forgotten states last
+    repairs: dict[str, int]  # how many ids were unknown, repeated and forgotten
+
+
+def repair(groups: Iterable[Iterable[int]], n_states: int, leftovers: str = "apart") -> Partition:
+    """Drop unknown ids and later mentions, and add forgotten states: each `apart`, or `together` as the thesis does."""
+    checks.whole("n_states", n_states)
+    checks.one_of("leftovers", leftovers, LEFTOVERS)
+    repairs, clusters = {"unknown": 0, "repeated": 0}, []
+    seen: set[int] = set()
+    for group in groups:
+        members = []
+        for state in group:
+            if not 0 <= state < n_states:
+                repairs["unknown"] += 1
+            elif state in seen:
+                repairs["repeated"] += 1
+            else:
+                seen.add(state)
+                members.append(state)
+        if members:
+            clusters.append(members)
+    if not seen:
+        raise ProviderError(f"the answer names none of the states 0 to {n_states - 1}", {"cause": "no_states"})
+    if forgotten := [state for state in range(n_states) if state not in seen]:
+        clusters += [forgotten] if leftovers == "together" else [[state] for state in forgotten]
+    return Partition(clusters, repairs | {"forgotten": len(forgotten)})

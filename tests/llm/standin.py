@@ -1,0 +1,161 @@
+"""A stand-in for an Ollama server on loopback, which answers or fails as a test tells it to."""
+
+import contextlib
+import json
+import math
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+MODEL = "stand-in:1b"
+DIGEST = "0123abcd" * 8
+
+
+class Reply:
+    """A streamed reply. With `finish=None` the stream just ends, as Ollama's does after 31 equal tokens."""
+
+    def __init__(self, text="", *, finish="stop", thinking="", chances=None, prompt_tokens=50):
+        self.text, self.finish, self.thinking = text, finish, thinking
+        self.chances, self.prompt_tokens = chances, prompt_tokens
+
+    def send(self, http):
+        http.begin()
+        if self.thinking:
+            http.chunk("", thinking=self.thinking)
+        top = [{"token": token, "logprob": math.log(chance)} for token, chance in (self.chances or {}).items()]
+        http.chunk(self.text[:5], **({"logprobs": [{**top[0], "top_logprobs": top}]} if top else {}))
+        http.chunk(self.text[5:])
+        if self.finish:
+            http.chunk("", done=True, done_reason=self.finish, prompt_eval_count=self.prompt_tokens, eval_count=7)
+        http.end()
+
+
+class Status:
+    def __init__(self, code, message="failed"):
+        self.code, self.message = code, message
+
+    def send(self, http):
+        http.json({"error": self.message}, self.code)
+
+
+class Hang:
+    """Accepts the request and never answers."""
+
+    def send(self, http):
+        http.server.closing.wait()
+
+
+class Trickle:
+    """Sends tokens until the client hangs up, which sets `dropped`."""
+
+    def __init__(self):
+        self.dropped = threading.Event()
+
+    def send(self, http):
+        http.begin()
+        try:
+            while not http.server.closing.wait(0.02):
+                http.chunk("1, ")
+        except OSError:
+            self.dropped.set()
+
+
+class Killed:
+    """Dies after sending `text`: the whole server, or only its runner."""
+
+    def __init__(self, text, *, runner=False):
+        self.text, self.runner = text, runner
+
+    def send(self, http):
+        http.begin()
+        http.chunk(self.text)
+        if self.runner:
+            http.line({"error": "model runner has unexpectedly stopped"})
+            http.end()
+
+
+class StandIn:
+    """A context manager with the server's `url`, and the bodies of its chat requests in `chats`.
+
+    The `replies` are given in turn, the last for ever. Each is a text, one of the classes above, or a function from
+    the request's body to either. Every model exists unless `models` names those that do.
+    """
+
+    def __init__(self, *replies, models=None, window=32768, thinks=False, parameters=""):
+        self.replies, self.models, self.chats, self.headers = list(replies), models, [], []
+        self.shown = {
+            "model_info": {"llama.context_length": window},
+            "capabilities": ["completion", *["thinking"] * thinks],
+            "parameters": parameters,
+        }
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.standin, self._server.closing = self, threading.Event()
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._server.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def prompts(self):
+        return [chat["messages"][-1]["content"] for chat in self.chats]
+
+    def reply_to(self, body):
+        with self._lock:
+            self.chats.append(body)
+            reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = reply(body) if callable(reply) else reply
+        return Reply(reply) if isinstance(reply, str) else reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self.json({"models": [{"model": name, "digest": DIGEST} for name in self.server.standin.models or [MODEL]]})
+
+    def do_POST(self):
+        standin = self.server.standin
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        standin.headers.append(self.headers)
+        self.close_connection = True
+        with contextlib.suppress(ConnectionError):
+            if standin.models is not None and body["model"] not in standin.models:
+                self.json({"error": f"model '{body['model']}' not found"}, 404)
+            elif self.path == "/api/show":
+                self.json(standin.shown)
+            elif body.get("think") and "thinking" not in standin.shown["capabilities"]:
+                self.json({"error": f"{body['model']} does not support thinking"}, 400)
+            else:
+                standin.reply_to(body).send(self)
+
+    def json(self, data, status=200):
+        self.begin(status)
+        self.line(data)
+        self.end()
+
+    def begin(self, status=200):
+        self.send_response(status)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        self.end_headers()
+
+    def chunk(self, content, thinking=None, **fields):
+        message = {"role": "assistant", "content": content, "thinking": thinking}
+        self.line({"model": MODEL, "message": message, "done": False, **fields})
+
+    def line(self, data):
+        text = json.dumps(data).encode() + b"\n"
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(text), text))
+
+    def end(self):
+        self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *arguments):
+        pass
