@@ -13,7 +13,6 @@ import pytest
 import gridabs
 from gridabs.abstraction import Abstraction, induced_options, metric, quotient, refine, solve_options
 from gridabs.envs import random_map
-from gridabs.envs.options import OptionsWrapper
 from gridabs.providers import Irrelevance, Metric, irrelevance
 
 MAP = "GridAbs-9x9-none"
@@ -87,7 +86,7 @@ def test_solve_options(benchmark, side):
 @pytest.mark.benchmark(group="options")
 def test_options_wrapper(benchmark):
     env = gym.make(MAP, slip=0.2)
-    env = OptionsWrapper(env, induced_options(env.unwrapped.mdp, tiles(env.unwrapped.mdp, 3)))
+    env = gridabs.OptionsWrapper(env, induced_options(env.unwrapped.mdp, tiles(env.unwrapped.mdp, 3)))
     rng = np.random.default_rng(0)
 
     def run():

@@ -10,7 +10,7 @@ if importlib.util.find_spec("gridabs._core") is None:
 
 from gridabs import envs, evaluation, planners, providers
 from gridabs.abstraction import Abstraction
-from gridabs.envs import AbstractionWrapper, GridMap, VectorAbstractionWrapper, draw, from_arrays, load
+from gridabs.envs import AbstractionWrapper, GridMap, OptionsWrapper, VectorAbstractionWrapper, draw, from_arrays, load
 from gridabs.envs.registration import register as _register
 from gridabs.errors import GridAbsError
 from gridabs.evaluation import evaluate, play, score
@@ -26,6 +26,7 @@ __all__ = [
     "AbstractionWrapper",
     "GridAbsError",
     "GridMap",
+    "OptionsWrapper",
     "VectorAbstractionWrapper",
     "abstract",
     "draw",

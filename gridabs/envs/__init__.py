@@ -6,6 +6,7 @@ from gridabs.envs.drawing import draw, draw_text, wrongly_merged
 from gridabs.envs.generators import kind_of, maze, random_map, rooms
 from gridabs.envs.gridmap import GridMap
 from gridabs.envs.loading import load
+from gridabs.envs.options import OptionsWrapper
 from gridabs.envs.single import MDPEnv
 from gridabs.envs.vector import MDPVectorEnv
 from gridabs.envs.wrappers import AbstractionWrapper, VectorAbstractionWrapper
@@ -16,6 +17,7 @@ __all__ = [
     "GridMap",
     "MDPEnv",
     "MDPVectorEnv",
+    "OptionsWrapper",
     "VectorAbstractionWrapper",
     "draw",
     "draw_text",

@@ -15,7 +15,7 @@ from gridabs.envs.wrappers import AbstractionWrapper
 from gridabs.errors import InputError, LimitError
 
 
-class OptionsWrapper(gym.ActionWrapper[int, int, int], gym.utils.RecordConstructorArgs):
+class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstructorArgs):
     """One step runs one option to its end, in a gridabs environment or any with a table `P`.
 
     Action `i` is option `i`. With `ground_actions` (True or "fallback"), action `len(options) + a` is ground action
@@ -41,7 +41,7 @@ class OptionsWrapper(gym.ActionWrapper[int, int, int], gym.utils.RecordConstruct
             raise InputError("options run on ground states and actions, which this environment does not show")
         if isinstance(options, Iterable):  # a spec holds them as dicts
             options = [_from_dict(option) if isinstance(option, Mapping) else option for option in options]
-        self._options = bind(mdp, options)  # type: ignore[arg-type]
+        self._options = bind(mdp, options)
         self._ground = ground_states(mdp, self._options, ground_actions)
         if not (self._options or ground_actions):
             raise InputError("there are no options, and without ground_actions nothing else to choose")

@@ -8,8 +8,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
 import gridabs
+from gridabs import OptionsWrapper
 from gridabs.abstraction import Option, induced_options, solve_options
-from gridabs.envs.options import OptionsWrapper
 from gridabs.errors import InputError, LimitError
 from tests.models import any_model, corridor
 from tests.theory import naive
