@@ -1,0 +1,15 @@
+# A study that needs no server and takes seconds:
+#   gridabs study run examples/studies/small.yaml --out small
+#   gridabs study report small
+maps: [GridAbs-3x3-perfect, GridAbs-5x5-none, GridAbs-5x5-partial, GridAbs-5x5-perfect, maze.txt]
+providers:
+  - random
+  - {name: random, clusters: 4}
+  - {name: repaired, provider: random}
+  - {name: exact, matching: onto}
+samples: 20
+planners:
+  - {name: mcts, simulations: [8, 32, 128], depth: 32}
+  - {name: graph, simulations: [2, 4, 16]}
+episodes: 100
+seed: 0

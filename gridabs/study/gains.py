@@ -1,0 +1,46 @@
+"""What a grouping gains in planning, averaged over a sweep of planners."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from gridabs.study.statistics import Mean, relative_gain
+
+CONTROLS = ("ground", "identity", "exact")
+_DIFFERENCES = ("deviation", "gain", "gain_over_identity", "relative_gain")
+COLUMNS = [
+    *(f"{agent}_return" for agent in ("best", *CONTROLS)),
+    *(f"{name}{end}" for name in _DIFFERENCES for end in ("", "_low", "_high")),
+]
+
+
+def gains(plays: pd.DataFrame, planners: int, episodes: int) -> pd.DataFrame:
+    """One row for each map and provider in `plays`, a sweep of that many `planners`."""
+    rows = [row for name, own in plays.groupby("map", sort=False) for row in _on_map(name, own, planners, episodes)]
+    return pd.DataFrame(rows, columns=["map", "provider", *COLUMNS]).astype(dict.fromkeys(COLUMNS, float))
+
+
+def _on_map(name: object, plays: pd.DataFrame, planners: int, episodes: int) -> Iterator[dict[str, Any]]:
+    # A planner that cannot play this map at all, such as A* with slip, is no part of its sweep.
+    unfit = plays.loc[plays["agent"].isin(CONTROLS) & plays["error"].notna(), "planner"].unique()
+    planners -= len(unfit)
+    usable = plays[~plays["planner"].isin(unfit) & plays["mean_return"].notna()]
+    unknown = Mean(math.nan, math.nan)
+    # One object a grouping, by which `Mean.minus` knows that equal partitions shared their episodes.
+    averages = {
+        grouping: Mean(own["mean_return"].mean(), math.hypot(*own["return_sd"]) / math.sqrt(episodes) / planners)
+        for grouping, own in usable.drop_duplicates(["grouping", "planner"]).groupby("grouping")
+        if len(own) == planners
+    }
+    keys = dict(zip(plays["agent"], plays["grouping"], strict=True))
+    ground, identity, exact = (averages.get(keys.get(agent, ""), unknown) for agent in CONTROLS)
+    best = plays[plays["agent"] == "best"].drop_duplicates("provider")
+    for provider, grouping in zip(best["provider"], best["grouping"], strict=True):
+        own = averages.get(grouping, unknown)
+        values = [own.value, ground.value, identity.value, exact.value]
+        for difference in (exact.minus(own), own.minus(ground), own.minus(identity)):
+            values += [difference.value, *difference.interval(episodes - 1)]
+        values += relative_gain(own, exact, ground, episodes - 1)
+        yield {"map": name, "provider": provider, **dict(zip(COLUMNS, values, strict=True))}

@@ -1,0 +1,27 @@
+"""Names for pieces of work that follow from what they are, and so the same in any order and on any machine."""
+
+import hashlib
+import json
+
+from gridabs.abstraction import Abstraction
+
+GROUND = "ground"
+"""In place of a grouping's key: the ground model."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def seed_from(*parts: object) -> int:
+    """48 bits, which a spreadsheet or a column of floats keeps whole."""
+    return int(digest(*parts)[:12], 16)
+
+
+def grouping_key(map_key: str, abstraction: Abstraction) -> str:
+    return digest(map_key, hashlib.sha256(abstraction.labels.astype("<i4").tobytes()).hexdigest())
+
+
+def task_key(*parts: object) -> str:
+    """What replies are filed under: series/number/retry for a sample, and sweep/grouping for a play."""
+    return "/".join(map(str, parts))

@@ -1,0 +1,34 @@
+"""Keeping credentials out of what a study stores and prints."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+_HIDDEN = "(hidden)"
+_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
+_SECRET_OPTION = re.compile(r"(^|[_-])(password|passwd|secret|token|api[_-]?key|authorization)$", re.IGNORECASE)
+
+
+def redact(value: Any, known: Collection[str] = (), key: str = "") -> Any:
+    """JSON-able data without the login of any URL, the value of a key such as `api_key`, or `known` secrets."""
+    if _SECRET_OPTION.search(key):
+        return _HIDDEN
+    if isinstance(value, str):
+        for secret in known:
+            value = value.replace(secret, _HIDDEN)
+        text = _USER_INFO.sub("", value)
+        return text.rpartition("@")[2].partition("?")[0] if key == "base_url" else text  # which needs no scheme
+    if isinstance(value, Mapping):
+        return {name: redact(item, known, str(name)) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redact(item, known, key) for item in value]
+    return value
+
+
+def secrets(value: Any, key: str = "") -> Iterator[str]:
+    """The values in options that `redact` hides for their key, which a message may quote."""
+    if _SECRET_OPTION.search(key) and value:
+        yield str(value)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from secrets(item, str(name))

@@ -1,0 +1,68 @@
+"""From settings to a plan. Every fault is found here, before any work starts."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gridabs.errors import InputError, LimitError
+from gridabs.study.design import Plan
+from gridabs.study.document import Document
+from gridabs.study.maps import Map, load_maps
+from gridabs.study.plugins import Plugin, load_plugins
+from gridabs.study.settings import MAX_SWEEP, Settings
+from gridabs.study.thesis import translated
+
+Item = TypeVar("Item", Map, Plugin)
+
+
+def plan(
+    settings: str | Path | Mapping[str, Any],
+    *,
+    models: Sequence[str] | None = None,
+    servers: Sequence[str] | None = None,
+) -> Plan:
+    """Check and spell out `settings`: a YAML file, the thesis's config.yml, or a mapping with the same keys.
+
+    `models` and `servers` replace the `model` and `base_url` that the settings give.
+    """
+    document = Document.read(Path(settings)) if isinstance(settings, str | Path) else Document(settings)
+    if isinstance(document.data, dict) and "game" in document.data and "maps" not in document.data:
+        document = translated(document)
+    return plan_of(document, _listed(models), _listed(servers))
+
+
+def plan_of(document: Document, models: list[str] | None = None, servers: list[str] | None = None) -> Plan:
+    settings = document.validate(Settings)
+    plugins = partial(load_plugins, folder=document.folder, servers=servers)
+    maps = _load(
+        document, "maps", settings.maps, partial(load_maps, folder=document.folder, max_steps=settings.max_steps)
+    )
+    providers = _load(document, "providers", settings.providers, partial(plugins, "provider", models=models))
+    planners = _load(document, "planners", settings.planners, partial(plugins, "planner", models=None))
+    planners = list({planner.key: planner for planner in planners}.values())  # one spelt in two ways counts once
+    if models and not any(provider.model for provider in providers):
+        raise InputError(f"{document.name} has no llm provider whose models could be replaced")
+    if models:  # so that the report shows the settings that were run
+        settings = settings.model_copy(
+            update={"providers": [entry.with_models(models) for entry in settings.providers]}
+        )
+    return Plan.of(settings, maps, providers, planners)
+
+
+def _load(document: Document, key: str, entries: Sequence[Any], load: Callable[[Any], Iterable[Item]]) -> list[Item]:
+    """What the `entries` under `key` sweep. One that is listed twice counts once."""
+    found: dict[str, Item] = {}
+    for index, entry in enumerate(entries):
+        with document.at(key, index):
+            for item in load(entry):
+                first = found.setdefault(item.label, item)
+                if first.key != item.key or getattr(first, "max_steps", 0) != getattr(item, "max_steps", 0):
+                    raise InputError(f"two different {key} would both be called {item.label}; give each its own label")
+                if len(found) > MAX_SWEEP:
+                    raise LimitError(f"there are more {key} than the limit of {MAX_SWEEP:,}")
+    return list(found.values())
+
+
+def _listed(names: Sequence[str] | None) -> list[str] | None:
+    return [names] if isinstance(names, str) else list(names) if names else None

@@ -1,0 +1,265 @@
+"""A study's results as pandas data frames."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gridabs import checks
+from gridabs.abstraction import Abstraction
+from gridabs.errors import InputError
+from gridabs.mdp import MDP
+from gridabs.study import statistics
+from gridabs.study.backlog import best
+from gridabs.study.gains import gains
+from gridabs.study.keys import GROUND, task_key
+from gridabs.study.maps import unpack
+from gridabs.study.store import Store, printable, to_json
+
+MEASURES = ("similarity", "composite", "gain")
+RANKINGS = ("model", "prompt", "provider")
+_PLAY_COLUMNS = ["seed", "mean_return", "return_sd", "mean_steps", "solved", "simulations"]
+_STAMPS = ["work_seconds", "finished_at"]
+
+
+class Results:
+    """The results in `folder` of the settings that were last run there. It can be read while a run goes on."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        with Store(self.folder) as store:
+            runs = store.rows("SELECT started_at, versions FROM runs ORDER BY id")
+            if not runs:
+                raise InputError(f"the study in {folder} has not begun; run it first")
+            self.runs = [{"started_at": started_at, **json.loads(versions)} for started_at, versions in runs]
+            self.plan: dict[str, Any] = json.loads(store.rows("SELECT plan FROM runs ORDER BY id DESC LIMIT 1")[0][0])
+            columns = ", ".join(["series, number, retry, seed, grouping, cause, error", *_STAMPS])
+            self._tries = _frame(store, f"SELECT {columns} FROM samples ORDER BY number, retry", columns)
+            columns = ", ".join(["sweep, grouping", *_PLAY_COLUMNS, "error", *_STAMPS])
+            self._plays = _frame(store, f"SELECT {columns} FROM plays", columns)
+            self._scores = {key: json.loads(score) for key, score in store.rows("SELECT key, score FROM groupings")}
+        self._series = pd.DataFrame(self.plan["series"], columns=["map", "provider", "series", "count"])
+
+    @cached_property
+    def maps(self) -> pd.DataFrame:
+        return pd.DataFrame(self.plan["maps"]).drop(columns=["key", "identity", "exact"]).astype({"optimum": float})
+
+    @cached_property
+    def providers(self) -> pd.DataFrame:
+        """Each provider's factors. One that asks no LLM has its name as its `model`."""
+        frame = pd.DataFrame(self.plan["providers"])
+        first = ["provider", "model", "family", "size", "prompt"]
+        frame = frame.reindex(columns=first + [name for name in frame if name not in first])
+        return frame.astype(dict.fromkeys(frame, object) | {"size": float})
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """One row a sample, with its scores or its failure; of a retried sample, the last try."""
+        last = self._all_tries.drop_duplicates(["map", "provider", "number"], keep="last")
+        keys = last["grouping"].dropna().unique()
+        scores = pd.DataFrame([{name: _flat(value) for name, value in self._scores[key].items()} for key in keys], keys)
+        measures = ["similarity", "value_loss"]
+        scores = scores.reindex(columns=list(dict.fromkeys([*measures, "is_exact", *scores])))
+        frame = last.join(scores.astype(dict.fromkeys(measures, float) | {"is_exact": "boolean"}), on="grouping")
+        groups = frame.dropna(subset="grouping").groupby(["map", "provider"])["grouping"]
+        chosen = [best(dict(zip(own.index, map(self._scores.__getitem__, own), strict=True))) for _, own in groups]
+        frame["best"] = frame.index.isin(chosen)
+        if self.plan["imported"]:
+            query = "SELECT series, number, record FROM samples WHERE series = ? AND grouping IS NOT NULL"
+            with Store(self.folder) as store:
+                found = [row for key in self._series["series"].unique() for row in store.rows(query, key)]
+            records = {(series, number): json.loads(record) for series, number, record in found}
+            for name in ("published_score", "published_similarity"):
+                frame[name] = [
+                    records.get(key, {}).get(name) for key in zip(frame["series"], frame["number"], strict=True)
+                ]
+        return self._described(frame.drop(columns="series"))
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """One row for each failed try at a sample, even if a retry has since succeeded."""
+        return self._described(self._all_tries.dropna(subset="error").drop(columns=["series", "grouping"]))
+
+    @cached_property
+    def plays(self) -> pd.DataFrame:
+        """One row for each map, planner and agent: ground, identity, exact, a provider's best, or another sample."""
+        controls = [
+            {"map": map_["map"], "agent": agent, "grouping": map_.get(agent, GROUND)}
+            for map_ in self.plan["maps"]
+            for agent in ("ground", "identity", "exact")
+        ]
+        played = self.samples.dropna(subset="grouping") if self.plan["play"] == "all" else self.samples.query("best")
+        sampled = played.assign(agent=np.where(played["best"], "best", "sample")).to_dict("records")
+        agents = pd.DataFrame(controls + sampled, columns=["map", "agent", "provider", "model", "number", "grouping"])
+        frame = (
+            pd.DataFrame(self.plan["sweeps"], columns=["map", "planner", "sweep"])
+            .merge(pd.DataFrame(self.plan["planners"], columns=["planner", "kind", "budget"]))
+            .merge(agents.astype({"number": "Int64"}))
+            .merge(self._plays, on=["sweep", "grouping"])
+            .astype(dict.fromkeys(_PLAY_COLUMNS[1:-1], float) | {"simulations": "Int64"})
+        )
+        episodes = self.plan["episodes"]
+        half = statistics.quantile(episodes - 1) * frame["return_sd"] / np.sqrt(episodes)
+        optimum = frame["map"].map(self.maps.query("shares").set_index("map")["optimum"]).astype(float)
+        mean = frame["mean_return"]
+        frame = frame.assign(episodes=episodes, return_low=mean - half, return_high=mean + half, share=mean / optimum)
+        return frame[[name for name in frame if name not in ("sweep", *_STAMPS)] + _STAMPS]
+
+    @cached_property
+    def replies(self) -> pd.DataFrame:
+        """Every reply that a model gave for a sample, in order of arrival."""
+        rows = []
+        with Store(self.folder) as store:
+            for try_ in self._all_tries[["map", "provider", "series", "number", "retry"]].itertuples(index=False):
+                map_, provider, series, number, retry = try_
+                found = store.rows(
+                    "SELECT reply FROM replies WHERE task = ? ORDER BY rowid", task_key(series, number, retry)
+                )
+                for call, reply in enumerate(json.loads(text) for (text,) in found):
+                    texts = [printable(reply.get(name) or "") for name in ("reply", "thinking", "digest")]
+                    rows.append((map_, provider, number, retry, call, *texts))
+        return pd.DataFrame(rows, columns=["map", "provider", "number", "retry", "call", "text", "thinking", "digest"])
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """One row for each map and provider, which is the unit of the rankings and the tests."""
+        return self.rows_for(None)
+
+    def rows_for(self, kind: str | None) -> pd.DataFrame:
+        """As `rows`, with the planning measures taken over one `kind` of planner, such as mcts."""
+        kinds = [planner["kind"] for planner in self.plan["planners"]]
+        plays = self.plays
+        if kind is not None:
+            plays = plays[plays["kind"] == checks.one_of("planner", kind, dict.fromkeys(kinds))]
+        unit = ["map", "provider"]
+        counts = self.samples.groupby(unit).agg(
+            samples=("grouping", "count"),
+            failed=("error", "count"),
+            best_similarity=("similarity", "max"),
+            value_loss=("value_loss", "mean"),
+            exact_share=("is_exact", "mean"),
+        )
+        frame = (
+            self._series[unit]
+            .join(counts.astype({"exact_share": float}), on=unit)
+            .join(statistics.means(self.samples, unit, "similarity"), on=unit)
+            .merge(gains(plays, kinds.count(kind) or len(kinds), self.plan["episodes"]), how="left", on=unit)
+            .fillna({"samples": 0, "failed": 0})
+            .astype({"samples": int, "failed": int})
+        )
+        frame["composite"] = statistics.composite(frame["similarity"], frame["deviation"])
+        return self._described(frame)
+
+    def ranking(self, by: str = "model", *, kind: str | None = None) -> pd.DataFrame:
+        """The means of `rows` for each level of the factor `by`, best first. `provider` ranks model-prompt pairs."""
+        checks.one_of("factor", by, [*self.providers, "map", "map_size", "abstractability"])
+        rows = self.rows if kind is None else self.rows_for(kind)
+        groups = rows.groupby(by, sort=False)
+        counts = groups.agg(rows=("similarity", "count"), samples=("samples", "sum"), failed=("failed", "sum"))
+        measures = ("composite", "similarity", "deviation", "gain", "gain_over_identity", "relative_gain")
+        frame = pd.concat([counts, *(statistics.means(rows, [by], name) for name in measures)], axis=1)
+        frame = frame.sort_values(["composite", "similarity"], ascending=False, kind="stable").reset_index()
+        ranked = frame["composite" if frame["composite"].notna().any() else "similarity"]
+        frame.insert(0, "rank", ranked.round(12).rank(method="min", ascending=False).astype("Int64"))
+        return frame
+
+    @cached_property
+    def factors(self) -> list[str]:
+        """The columns of `rows` that the study varies."""
+        candidates = [*self.providers.columns[1:], "map_size", "abstractability"]
+        return [name for name in candidates if self.rows[name].nunique() > 1]
+
+    @cached_property
+    def anova(self) -> pd.DataFrame:
+        """A one-way ANOVA of `rows` for each measure and factor."""
+        tests = [
+            statistics.anova(self.rows, measure, name) for measure in MEASURES for name in self.factors or ["model"]
+        ]
+        return pd.DataFrame(tests)
+
+    @cached_property
+    def tukey(self) -> pd.DataFrame:
+        """Tukey's HSD for each line of `anova`."""
+        tests = {
+            (measure, factor): statistics.tukey(self.rows, measure, factor).astype(object)
+            for measure, factor in zip(self.anova["measure"], self.anova["factor"], strict=True)
+        }
+        frame = pd.concat(tests, names=["measure", "factor"]).reset_index(["measure", "factor"]).reset_index(drop=True)
+        return frame.astype(dict.fromkeys(("difference", "low", "high", "p"), float))
+
+    @cached_property
+    def groupings(self) -> pd.DataFrame:
+        """The clusters, as JSON, of each `grouping` that `samples` and `plays` name."""
+        keys = [map_[name] for map_ in self.plan["maps"] for name in ("identity", "exact")]
+        keys = list(dict.fromkeys(keys + self.samples["grouping"].dropna().tolist()))
+        with Store(self.folder) as store:
+            return pd.DataFrame(
+                {"grouping": keys, "clusters": [to_json(_abstraction(store, k).clusters) for k in keys]}
+            )
+
+    def abstraction(self, grouping: str) -> Abstraction:
+        """The partition that a value in a `grouping` column stands for."""
+        with Store(self.folder) as store:
+            return _abstraction(store, checks.one_of("grouping", grouping, self._scores))
+
+    def mdp(self, name: str) -> MDP:
+        """The map `name`, as it was when the study ran."""
+        keys = {map_["map"]: map_["key"] for map_ in self.plan["maps"]}
+        with Store(self.folder) as store:
+            return unpack(
+                store.rows("SELECT arrays FROM maps WHERE key = ?", keys[checks.one_of("map", name, keys)])[0][0]
+            )
+
+    def missing(self) -> tuple[int, int]:
+        """The samples, and the plays of the groupings so far, that are still to run."""
+        sampled = self.samples["grouping"].count() if self.plan["play"] == "all" else self.samples["best"].sum()
+        plays = int(3 * len(self.maps) + sampled) * len(self.plan["planners"])
+        return int(self._series["count"].sum()) - len(self.samples), plays - len(self.plays)
+
+    def export(self, folder: str | Path) -> list[Path]:
+        """Write every table to `folder` as CSV. Only columns that end in _seconds or _at differ between equal runs."""
+        names = ("maps", "providers", "samples", "failures", "groupings", "replies", "plays", "rows", "anova", "tukey")
+        tables = {name: getattr(self, name) for name in names} | {f"ranking_{by}": self.ranking(by) for by in RANKINGS}
+        paths = [Path(folder) / f"{name}.csv" for name in tables]
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            for path, table in zip(paths, tables.values(), strict=True):
+                texts = {str(name): table[name].map(_inert) for name in table if table[name].dtype.kind == "O"}
+                table.assign(**texts).to_csv(path, index=False, lineterminator="\r\n")
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+        return paths
+
+    @cached_property
+    def _all_tries(self) -> pd.DataFrame:
+        frame = self._series.reset_index(names="order").merge(self._tries, on="series")
+        frame = frame[frame["number"] < frame["count"]].sort_values(["order", "number", "retry"])
+        return frame.drop(columns=["order", "count"]).reset_index(drop=True)
+
+    def _described(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`frame` with the factors of its map and provider put first, and its timings last."""
+        maps = self.maps.set_index("map")[["map_size", "abstractability"]]
+        providers = self.providers.set_index("provider")
+        frame = frame.join(maps, on="map").join(providers, on="provider").reset_index(drop=True)
+        first, last = ["map", *maps, "provider", *providers], [name for name in _STAMPS if name in frame]
+        return frame[first + [name for name in frame if name not in first + last] + last]
+
+
+def _frame(store: Store, query: str, columns: str) -> pd.DataFrame:
+    return pd.DataFrame(store.rows(query), columns=columns.split(", "))
+
+
+def _abstraction(store: Store, key: str) -> Abstraction:
+    return Abstraction(json.loads(store.rows("SELECT labels FROM groupings WHERE key = ?", key)[0][0]))
+
+
+def _flat(value: object) -> object:
+    return (to_json(value) if value else None) if isinstance(value, list | dict) else value
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and (cell.lstrip()[:1] in (*"=+-@",) or cell[:1] in (*"\t\r",)) else cell
