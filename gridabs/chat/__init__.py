@@ -1,19 +1,32 @@
 """The one way to call a chat model: deadline, retries, records and probabilities."""
 
+from gridabs.chat.answers import (
+    MAX_TEXT,
+    array_schema,
+    below_schema,
+    object_schema,
+    read_json,
+    split_thinking,
+    text_schema,
+)
 from gridabs.chat.calling import MAX_CHOICES, Chat
 from gridabs.chat.calls import MODEL_FAULTS, Call, Fault
 from gridabs.chat.journal import Journal, Memory, journaling
-from gridabs.chat.replies import read_json, split_thinking
 
 __all__ = [
     "MAX_CHOICES",
+    "MAX_TEXT",
     "MODEL_FAULTS",
     "Call",
     "Chat",
     "Fault",
     "Journal",
     "Memory",
+    "array_schema",
+    "below_schema",
     "journaling",
+    "object_schema",
     "read_json",
     "split_thinking",
+    "text_schema",
 ]

@@ -14,10 +14,10 @@ import numpy as np
 
 from gridabs import checks
 from gridabs.chat import journal
+from gridabs.chat.answers import split_thinking
 from gridabs.chat.calls import ADVICE, FINAL_FAULTS, PASSING_FAULTS, SERVER_FAULTS, Backend, Call, Fault, Request
 from gridabs.chat.langchain import backend_for
 from gridabs.chat.ollama import Ollama
-from gridabs.chat.replies import split_thinking
 from gridabs.errors import GridAbsError, InputError, LimitError, ProviderError, ServerError
 
 T = TypeVar("T")

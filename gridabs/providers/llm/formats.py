@@ -4,14 +4,10 @@ from typing import Annotated, Any
 
 import pydantic
 
-from gridabs.chat import Fault, read_json
+from gridabs.chat import MAX_TEXT, Fault, array_schema, below_schema, object_schema, read_json, text_schema
 from gridabs.providers.llm.parsing import is_unfinished, parse_groups
 
 Groups = list[list[int]]
-
-# Bounded so that a small model comes to an end. Bounds of a few thousand crash Ollama's runner.
-RATIONALE_CHARACTERS = 1500
-MAX_BOUND = 1500
 
 
 class _Clusters(pydantic.BaseModel):
@@ -32,14 +28,11 @@ class Clusters:
         )
 
     def schema(self, n_states: int, rationale: bool, *, may_be_empty: bool = False) -> dict[str, Any]:
-        bound = {"maxItems": n_states} if n_states <= MAX_BOUND else {}
-        cluster = {"type": "array", "items": _below(n_states), "minItems": 1, **bound}
-        return _answer(
-            rationale, clusters={"type": "array", "items": cluster, "minItems": int(not may_be_empty), **bound}
-        )
+        cluster = array_schema(below_schema(n_states), 1, n_states)
+        return _answer(rationale, clusters=array_schema(cluster, 0 if may_be_empty else 1, n_states))
 
     def tokens(self, n_states: int, rationale: bool) -> int:
-        return 256 + 12 * n_states + RATIONALE_CHARACTERS * rationale
+        return 256 + 12 * n_states + MAX_TEXT * rationale
 
     def read(self, answer: str) -> Groups | None:
         return read_json(answer, _Clusters).clusters
@@ -55,10 +48,12 @@ class Labels:
         )
 
     def schema(self, n_states: int, rationale: bool) -> dict[str, Any]:
-        return _answer(rationale, group_of=_object({str(state): _below(n_states) for state in range(n_states)}))
+        return _answer(
+            rationale, group_of=object_schema(**{str(state): below_schema(n_states) for state in range(n_states)})
+        )
 
     def tokens(self, n_states: int, rationale: bool) -> int:
-        return 256 + 14 * n_states + RATIONALE_CHARACTERS * rationale
+        return 256 + 14 * n_states + MAX_TEXT * rationale
 
     def read(self, answer: str) -> Groups | None:
         groups: dict[int, list[int]] = {}
@@ -92,15 +87,7 @@ def _reasons(rationale: bool) -> str:
     return '"rationale", your reasons in a few sentences, and then ' if rationale else "one key, "
 
 
-def _below(count: int) -> dict[str, Any]:
-    return {"type": "integer", "minimum": 0, "maximum": count - 1}
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 def _answer(rationale: bool, **grouping: Any) -> dict[str, Any]:
     """The rationale comes first, so that the model reasons before it groups."""
-    reasons = {"rationale": {"type": "string", "maxLength": RATIONALE_CHARACTERS}} if rationale else {}
-    return _object(reasons | grouping)
+    reasons = {"rationale": text_schema()} if rationale else {}
+    return object_schema(**reasons, **grouping)

@@ -25,24 +25,25 @@ _NESTED = rf"{_LIST}|\{{(?:{_FIELD},)*+{_KEY}{_LIST}(?:,{_FIELD})*+\}}|\{{{_LIST
 # A line of an answer: a label, one or more groups, a comment.
 _LINE = re.compile(
     rf"(?:(?P<label>[^:=\[{{]{{1,80}})[:=]\s*+)?(?:[Ss]tates?:? )?"
-    rf"(?:(?P<groups>{_GROUP}(?:[ ,;|-]*+{_GROUP})*+)|(?P<bare>{_BARE}(?: ?; ?{_BARE})*+))[,;.]?"
+    rf"(?:(?P<groups>{_GROUP}(?:[ ,;|-]*+{_GROUP})*+),?|(?P<bare>{_BARE}(?: ?; ?{_BARE})*+))[;.]?"
     r"(?P<comment>\s*+(?:\(|#|//|[-:\u2013\u2014] )\s*+[A-Za-z].*)?"
 )
 _HEADING = re.compile(r"(?i:group|cluster|class|abstract state)[ _]?(?:\d+|[A-Z])\b")
 _GROUP_LABEL = re.compile(r"(?i)group|cluster|class|abstract|^(?:[a-z]|[a-z]?\d+|goal|start)(?: state)?$")
 _OTHER_DATA = re.compile(
     r"(?i)(?<![a-z])(?:grid|map|layout|matrix|rows?|path|route|neighbou?rs?|adjacency|transitions?|coordinates?|"
-    r"positions?|distances|values?|actions?|edges|number|total|count|size)(?![a-z])|^states? ?\d"
+    r"positions?|distances|values?|actions?|obstacles|walls|number|total|count|size)(?![a-z])|^states? ?\d"
 )
 _CODE = re.compile(r"(?m)^[ \t]*(?:def |import |for \w+ in |return |print\()")
 _FINAL = re.compile(r"(?i)\b(?:final|answer|therefore|thus|revised|corrected)")
 _TENTATIVE = re.compile(
-    r"(?i)\b(?:example|instance|e\.g|such as|format|alternative|another|option|if|not|wrong|incorrect)"
+    r"(?i)\b(?:example|instance|e\.g|such as|format|alternative|another|option|coarser|finer|if|not|wrong|incorrect)"
 )
+_UNLISTED = re.compile(r"(?i)\b(?:the rest|remaining|all other|the others|everything else|etc)\b")
 _RETRACTION = re.compile(
-    r"(?i)\b(?:wrong|incorrect|not (?:right|correct|valid)|mistake|wait|oops|actually|correction)\b"
+    r"(?i)\b(?:wrong|incorrect|not (?:right|correct|valid)|mistake|wait|oops|actually|correction|merge|combine|swap)\b"
 )
-_AMENDMENT = re.compile(r"(?i)\b(?:instead|should|however|but|except|merg|combin|split|swap|moved?\b|separat|also|add)")
+_AMENDMENT = re.compile(r"(?i)\b(?:instead|should|however|but|except|merg|combin|split|moved?\b|separat|also|add)")
 
 
 class _Entry(NamedTuple):
@@ -65,34 +66,12 @@ def parse_groups(reply: str) -> list[list[int]] | None:
     text = re.sub(r"```\w*|\*\*|[`$@\r]|\\(?:boxed|left|right|[\[\]() ,])|\\(?=[{}])", "", text)
     entries, prose = _read_lines(text)
     answer = _last_answer(entries, prose)
-    if not answer or any(entry.groups is None for entry in answer):
+    if not answer or any(entry.groups is None for entry in answer) or not (groups := _groups(answer)):
         return None
-    groups = [group for entry in answer for group in entry.groups or () if group]
-    states, first, whole = list(chain(*groups)), answer[0].line, answer[0].whole
-    repeats = len(set(states)) < len(states)
-    if not groups or (repeats and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups)):
-        return None  # nothing, or coordinates
-    if not whole:
-        gaps = answer[-1].line - first >= len(answer)
-        mixed = len({bool(entry.label) for entry in answer}) > 1
-        table = all(entry.label.isdigit() for entry in answer) and len(states) == len(groups)
-        if len(groups) < 2 or mixed or table or (repeats and gaps):
-            return None
-
-    lead = next((line for line in reversed(prose[: first + whole]) if line), "").rpartition(". ")[2]
-    earlier = entries[: -len(answer)]
-    rivals = [[group for group in entry.groups or () if group] for entry in earlier if entry.whole]
-    rivals.append([group for entry in earlier if not entry.whole for group in entry.groups or () if group])
-    contested = any(rival and _unordered(rival) != _unordered(groups) for rival in rivals)
-    if _TENTATIVE.search(lead) or (contested and not _FINAL.search(lead)):
-        return None
-    if _OTHER_DATA.search(lead) and not re.search(r"(?i)group|cluster|abstract|partition", lead):
-        return None
-    # Lines can be part of an answer whose rest we could not read, so then every state in the text must be among them.
-    around = _numbers(" ".join(prose[first:] if whole else prose)) + ([] if whole else list(chain(*chain(*rivals))))
-    if not set(around) <= set(states) or any(_disputes(line, groups) for line in prose[first + whole :]):
-        return None
-    return groups
+    if _repeats(groups) and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups):
+        return None  # coordinates
+    sound = answer[0].whole or _are_one_answer(answer)
+    return groups if sound and _is_last_word(answer, entries[: -len(answer)], prose) else None
 
 
 def is_unfinished(text: str) -> bool:
@@ -174,9 +153,36 @@ def _last_answer(entries: list[_Entry], prose: list[str]) -> list[_Entry]:
     return answer[::-1]
 
 
+def _are_one_answer(lines: list[_Entry]) -> bool:
+    """Whether a run of lines is a grouping, and not a table, a legend or two drafts run together."""
+    groups, labels = _groups(lines), [line.label for line in lines]
+    mixed = any(labels) and not all(labels)
+    table = all(map(str.isdigit, labels)) and all(len(group) == 1 for group in groups)
+    legend = all(re.match("(?i)start|goal", label) for label in labels)
+    drafts = _repeats(groups) and lines[-1].line - lines[0].line >= len(lines)
+    return len(groups) > 1 and not (mixed or table or legend or drafts)
+
+
+def _is_last_word(answer: list[_Entry], earlier: list[_Entry], prose: list[str]) -> bool:
+    """Whether the text around an answer leaves it standing, and complete."""
+    groups, first, whole = _groups(answer), answer[0].line, answer[0].whole
+    lead = next((line for line in reversed(prose[: first + whole]) if line), "").rpartition(". ")[2]
+    rivals = [_groups([entry]) for entry in earlier if entry.whole] + [_groups([e for e in earlier if not e.whole])]
+    contested = any(rival and set(map(frozenset, rival)) != set(map(frozenset, groups)) for rival in rivals)
+    if (contested and not _FINAL.search(lead)) or _TENTATIVE.search(lead) or _UNLISTED.search(lead):
+        return False
+    if _OTHER_DATA.search(lead) and not re.search(r"(?i)group|cluster|abstract|partition", lead):
+        return False
+    if whole and earlier and earlier[-1].groups is None and earlier[-1].line >= first - 1:
+        return False  # the parts of one cluster, under its heading
+    # Lines may be all that we could read of a longer answer, so then every state in the text must be among them.
+    named = _numbers(" ".join(prose[first + 1 :])) if whole else [*_numbers(" ".join(prose)), *chain(*_groups(earlier))]
+    return set(named) <= set(chain(*groups)) and not any(_disputes(line, groups) for line in prose[first + whole :])
+
+
 def _disputes(line: str, groups: list[list[int]]) -> bool:
     """Whether a remark takes the answer back, amends it, or lists states from different groups together."""
-    if _RETRACTION.search(line) or (_AMENDMENT.search(line) and re.search(r"\d", line)):
+    if _RETRACTION.search(line) or _UNLISTED.search(line) or (_AMENDMENT.search(line) and re.search(r"\d", line)):
         return True
     lists = [
         set(_numbers(found)) for found in re.findall(r"\d++(?:(?:,| and| with| &|, and) ?(?:state )?\d++)++", line)
@@ -188,5 +194,9 @@ def _numbers(text: str) -> list[int]:
     return [int(number) for number in re.findall(r"(?<![\w.])-?[0-9]{1,9}(?![0-9]|x[0-9])", text)]
 
 
-def _unordered(groups: list[list[int]]) -> set[frozenset[int]]:
-    return set(map(frozenset, groups))
+def _groups(entries: list[_Entry]) -> list[list[int]]:
+    return [group for entry in entries for group in entry.groups or () if group]
+
+
+def _repeats(groups: list[list[int]]) -> bool:
+    return len(set(chain(*groups))) < sum(map(len, groups))

@@ -172,6 +172,21 @@ def _validated(kind: type[Model], data: object, source: object) -> Model:
         raise InputError(f"{source}: {place}{first['msg']}") from None
 
 
+class _Loader(yaml.SafeLoader):
+    """Keeps what looks like a date as text, and refuses a repeated key, of which PyYAML would keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {name!r} is used twice", problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
+
+
 def _library(source: object) -> Library:
     if not isinstance(source, str | os.PathLike):
         return _validated(Library, source, "prompts")
@@ -180,9 +195,10 @@ def _library(source: object) -> Library:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise LimitError(f"{source} is larger than a prompts file's limit of {MAX_FILE_BYTES:,} bytes")
-        return _validated(Library, yaml.safe_load(content), source)
+        data = yaml.load(content, _Loader)
     except (OSError, yaml.YAMLError, RecursionError) as error:
         raise InputError(f"cannot read the prompts file {source}: {error}") from None
+    return _validated(Library, data, source)
 
 
 @cache

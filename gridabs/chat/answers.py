@@ -1,13 +1,34 @@
-"""Reading a reply's text."""
+"""Binding an answer with a JSON schema, and reading it."""
 
 import re
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pydantic
 
 from gridabs.chat.calls import Fault
 
 Shape = TypeVar("Shape", bound=pydantic.BaseModel)
+
+# Bounds make a small model come to an end, but those of a few thousand crash Ollama's runner.
+MAX_TEXT = 1500
+MAX_BOUND = 1000
+
+
+def object_schema(**properties: Any) -> dict[str, Any]:
+    """Every key is required, in the order given."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def array_schema(items: dict[str, Any], least: int, most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": least} | ({"maxItems": most} if most <= MAX_BOUND else {})
+
+
+def below_schema(count: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": 0, "maximum": count - 1}
+
+
+def text_schema(characters: int = MAX_TEXT) -> dict[str, Any]:
+    return {"type": "string", "maxLength": min(characters, MAX_TEXT)}
 
 
 def split_thinking(reply: str) -> tuple[str, str]:

@@ -1,0 +1,119 @@
+"""RAP's search, over any task."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Protocol, TypeAlias
+
+from gridabs import checks
+
+Combine: TypeAlias = Callable[[Sequence[float]], float]
+
+MAX_DEPTH = 1000
+
+
+class Task(Protocol):
+    """What `search` needs. States can be anything, and actions anything hashable."""
+
+    def initial(self) -> Any: ...
+
+    def actions(self, state: Any) -> Mapping[Any, float]:
+        """Each action with its cheap reward, which is known before stepping. None at all is a dead end."""
+
+    def step(self, state: Any, action: Any, cheap: float) -> tuple[Any, float]:
+        """The next state and the full reward."""
+
+    def is_terminal(self, state: Any) -> bool:
+        """Whether the state is an answer."""
+
+
+@dataclass(eq=False)
+class Node:
+    parent: Node | None = field(repr=False)
+    action: Any
+    reward: float  # the cheap reward, then the full one once stepped
+    value: float  # Q
+    state: Any = None
+    stepped: bool = False
+    terminal: bool = False
+    children: list[Node] = field(default_factory=list, repr=False)
+    returns: list[float] = field(default_factory=list, repr=False)  # one for each visit
+
+    def path(self) -> list[Node]:
+        """The nodes from below the root down to this one."""
+        nodes, node = [], self
+        while node.parent is not None:
+            nodes.append(node)
+            node = node.parent
+        return nodes[::-1]
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Node
+    along: Combine
+
+    def terminals(self) -> Iterator[Node]:
+        waiting = [self.root]
+        while waiting:
+            node = waiting.pop()
+            waiting += reversed(node.children)
+            if node.terminal:
+                yield node
+
+    def best(self) -> list[Node] | None:
+        """The terminal path with the highest reward, or None if the search found none."""
+        paths = [node.path() for node in self.terminals()]
+        return max(paths, key=lambda path: self.along([node.reward for node in path] or [0]), default=None)
+
+    def aggregate(self, answer: Callable[[Any], Hashable]) -> dict[Hashable, float]:
+        """Each `answer` of a terminal state but None, best first, with the rewards of all nodes that lead to it."""
+        above: dict[Hashable, dict[Node, float]] = {}
+        for terminal in self.terminals():
+            if (found := answer(terminal.state)) is not None:
+                above.setdefault(found, {}).update({node: node.reward for node in terminal.path()})
+        totals = {found: sum(rewards.values()) for found, rewards in above.items()}
+        return dict(sorted(totals.items(), key=lambda item: -item[1]))
+
+
+def search(
+    task: Task,
+    *,
+    depth: int,
+    iterations: int = 10,
+    exploration: float = 1.0,
+    along: Combine = sum,
+    over: Combine = fmean,
+) -> Tree:
+    """Search paths of up to `depth` actions. Rewards are combined `along` a path, and a node's returns `over` paths."""
+    checks.whole("depth", depth, 1, MAX_DEPTH)
+    checks.real("exploration", exploration)
+    root = Node(None, None, 0.0, 0.0, task.initial())
+
+    def urgency(parent: Node, child: Node) -> float:
+        return child.value + exploration * math.sqrt(math.log(len(parent.returns)) / max(1, len(child.returns)))
+
+    def expand(node: Node, level: int) -> None:
+        if node.parent is not None:
+            node.state, node.reward = task.step(node.parent.state, node.action, node.reward)
+        node.stepped, node.terminal = True, task.is_terminal(node.state)
+        if not node.terminal and level < depth:
+            node.children = [Node(node, action, cheap, cheap) for action, cheap in task.actions(node.state).items()]
+
+    expand(root, 0)
+    for _ in range(checks.whole("iterations", iterations)):
+        path = [root]
+        while (node := path[-1]).children:
+            # Below a node that has had no visit, the rollout is greedy on the cheap reward.
+            scores = [urgency(node, child) if node.returns else child.reward for child in node.children]
+            path.append(node.children[scores.index(max(scores))])
+            if not path[-1].stepped:
+                expand(path[-1], len(path) - 1)
+        rewards = [node.reward for node in path]
+        for level, node in enumerate(path):
+            node.returns.append(along(rewards[max(level, 1) :] or [0]))
+            node.value = over(node.returns)
+    return Tree(root, along)

@@ -1,0 +1,53 @@
+import json
+
+import numpy as np
+import pytest
+
+import gridabs
+from gridabs import chat, providers
+from gridabs.chat.ollama import TEMPLATE_TOKENS, most_tokens
+from gridabs.envs import blocksworld
+from gridabs.errors import ProviderError, ServerError
+from tests.llm.real import real_model  # noqa: F401
+
+# ruff: noqa: F811
+
+
+@pytest.mark.parametrize("form", ["clusters", "labels", "free"])
+def test_the_command(command, real_model, form):
+    # A small model often rambles in free text, so it gets many short attempts.
+    done = command(
+        "evaluate", "GridAbs-3x3-perfect", "--provider", f"llm:{real_model.name}", "--base-url", real_model.url,
+        "--answer-format", form, "--prompt", 1, "--samples", 2, "--attempts", 20, "--max-tokens", 200, "--json",
+        timeout=1200,
+    )  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count(f'"answer_format": "{form}"') == 2
+    assert json.loads(done.stdout)["rows"][-1]["provider"].startswith(f"llm:{real_model.name}")
+
+
+@pytest.mark.parametrize("mdp", [gridabs.load("GridAbs-9x9-perfect"), blocksworld.generate(2)], ids=["grid", "facts"])
+def test_labels_need_no_repair_and_tokens_are_not_underestimated(real_model, mdp):
+    record = gridabs.abstract(
+        mdp, providers.LLM(real_model.name, base_url=real_model.url, answer_format="labels")
+    ).record
+    assert set(record["repairs"].values()) == {0}
+    assert len(record["digest"]) == 64
+    assert record["calls"][0]["prompt_tokens"] <= most_tokens(record["prompt"]) + TEMPLATE_TOKENS
+
+
+def test_faults(real_model):
+    mdp = gridabs.load("GridAbs-3x3-none")
+    with pytest.raises(ServerError, match="ollama pull absent"):
+        gridabs.abstract(mdp, providers.LLM("absent", base_url=real_model.url))
+    with pytest.raises(ProviderError, match="cut off after 3 tokens"):
+        gridabs.abstract(mdp, providers.LLM(real_model.name, base_url=real_model.url, max_tokens=3))
+
+
+def test_probabilities_and_seeds(real_model):
+    model = chat.Chat(real_model.name, base_url=real_model.url)
+    chances = model.probabilities("Is ice cold? Answer Yes or No.", ["Yes", "No"])
+    assert sum(chances) == pytest.approx(1)
+    assert chances[0] != chances[1]
+    schema = chat.object_schema(name=chat.text_schema(20))
+    assert len({model.ask("Invent a name.", np.random.default_rng(seed), str, schema=schema) for seed in range(3)}) > 1
