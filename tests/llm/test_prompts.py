@@ -102,7 +102,7 @@ def test_own_parts(tmp_path, encoding):
 
 
 def test_own_compositions_replace_the_twelve():
-    own = yaml.safe_load(PARTS) | {"compositions": [{"instruction": "mine"}]}
+    own = {"instruction": {"mine": "Group."}, "compositions": [{"instruction": "mine"}]}
     assert Prompt(None, own).composition.instruction == "mine"
     with pytest.raises(InputError, match="from 0 to 0"):
         Prompt(1, own)

@@ -175,6 +175,10 @@ def _validated(kind: type[Model], data: object, source: object) -> Model:
 class _Loader(yaml.SafeLoader):
     """Keeps what looks like a date as text, and refuses a repeated key, of which PyYAML would keep the last."""
 
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -182,9 +186,6 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=f"the key {name!r} is used twice", problem_mark=key.start_mark)
             seen.add(name)
         return super().construct_mapping(node, deep)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
 
 
 def _library(source: object) -> Library:
