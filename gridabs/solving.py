@@ -64,10 +64,11 @@ class Solution:
         return np.ascontiguousarray(self.values, np.float64)
 
 
-def solve(mdp: MDP, gamma: float | None = None) -> Solution:
+def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0) -> Solution:
     """Solve `mdp`, with its own discount unless `gamma` is given.
 
-    Values are accurate relative to their own size, however small. To evaluate a policy, solve `mdp.under(policy)`.
+    Values are accurate relative to their own size, however small, unless `tolerance` allows them an absolute error.
+    To evaluate a policy, solve `mdp.under(policy)`.
     """
     check_mdp(mdp)
     gamma = mdp.gamma if gamma is None else checks.real("gamma", gamma, 0, 1)
@@ -76,7 +77,7 @@ def solve(mdp: MDP, gamma: float | None = None) -> Solution:
     else:
         values = _undiscounted_floor(mdp)
     values[mdp.terminal] = 0
-    _core.iterate_values(mdp.kernel, gamma, values)
+    _core.iterate_values(mdp.kernel, gamma, values, checks.real("tolerance", tolerance) * (1 - gamma))
     return Solution(mdp, gamma, read_only(values))
 
 
@@ -86,7 +87,7 @@ def optimum_within(mdp: MDP, moves: int) -> float:
 
 
 def start_value(mdp: MDP, values: Floats) -> float:
-    starts = np.flatnonzero(mdp.start)
+    starts = np.flatnonzero(mdp.start > 0)
     return float(np.sum(mdp.start[starts] * values[starts]))
 
 

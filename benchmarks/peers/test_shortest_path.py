@@ -19,10 +19,11 @@ def shortest(mdp):
     return mdp.steps_to(mdp.goal)[0]
 
 
-def test_gridabs(timed, enter, kind):
+@pytest.mark.parametrize("heuristic", ["auto", "manhattan", "blind"])
+def test_gridabs(timed, enter, kind, heuristic):
     mdp = model(kind, 1000)
-    assert len(timed(AStar().search, mdp, rounds=10)) == shortest(mdp)
-    enter(*contest(kind), "gridabs")
+    assert len(timed(AStar(heuristic).search, mdp, rounds=10)) == shortest(mdp)
+    enter(*contest(kind), f"gridabs, {heuristic}")
 
 
 def test_scipy(timed, enter, kind):

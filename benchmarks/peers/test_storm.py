@@ -58,9 +58,10 @@ class TestExactAbstraction:
 @pytest.mark.parametrize("slip", [0, 0.2])
 @pytest.mark.parametrize("kind", ["open", "walls"])
 class TestSolving:
-    def test_gridabs(self, timed, enter, kind, slip):
-        timed(lambda mdp: gridabs.solve(mdp, GAMMA), model(kind, 316, slip=slip), rounds=10)
-        enter(f"solving 316x316 {kind}, slip {slip}", 2, "gridabs")
+    @pytest.mark.parametrize("tolerance", [ERROR, 0])
+    def test_gridabs(self, timed, enter, kind, slip, tolerance):
+        timed(lambda mdp: gridabs.solve(mdp, GAMMA, tolerance=tolerance), model(kind, 316, slip=slip), rounds=10)
+        enter(f"solving 316x316 {kind}, slip {slip}", 2, f"gridabs, tolerance {tolerance}")
 
     @pytest.mark.parametrize("order", ["reading", "reversed", "breadth-first"])
     def test_storm(self, timed, enter, kind, slip, order):

@@ -27,7 +27,8 @@ cdef class BestFirst:
         self.model, self.estimates, self.greedy = model, estimates, greedy
         self.visits = np.zeros(model.n_states, [("cost", np.int32), ("parent", np.int32)])
         self.links = np.empty(model.n_pairs + 2, [("state", np.int32), ("following", np.int32)])
-        self.buckets, self.highest = np.zeros(2 * <i64>model.n_states + 2, np.int32), -1
+        self.buckets = np.zeros(2 * <i64>model.n_states + 2, np.int32)
+        self.lowest, self.highest = self.buckets.shape[0], -1
 
     cdef inline void reach(self, i32 state, i32 parent, i32 cost) noexcept nogil:
         cdef i64 priority
@@ -63,9 +64,32 @@ cdef class BestFirst:
                 return self.links[link].state
         return -1
 
-    def run(self, i32 start, const i32[::1] aims not None):
-        """The pairs of a path to a goal, or None. All `aims` but the last lie on every such path, in this order."""
-        cdef i32 state, pair, target, cost, leg = 0
+    cdef inline i32 straightest(self, i32 state) noexcept nogil:
+        """The pair that lands nearest to the aim as the crow flies. Favouring it keeps ties away from the edges."""
+        cdef i32 pair, best = 0
+        cdef double rows, columns, least = INFINITY
+        for pair in range(self.model.first_pair[state], self.model.first_pair[state + 1]):
+            rows = <double>self.model.coordinates[self.model.next_state[pair], 0] - self.model.coordinates[self.aim, 0]
+            columns = <double>self.model.coordinates[self.model.next_state[pair], 1] - self.model.coordinates[self.aim, 1]
+            if rows * rows + columns * columns < least:
+                best, least = pair, rows * rows + columns * columns
+        return best
+
+    cdef inline void expand(self, i32 state, i32 cost) noexcept nogil:
+        cdef i32 first = self.model.first_pair[state], last = self.model.first_pair[state + 1] - 1, i, target
+        cdef i32 favourite = self.straightest(state) if self.estimates is None else last
+        self.expanded += 1
+        for i in range(first, last + 1):  # the favourite swaps with the last, so that it is the first to be taken
+            target = self.model.next_state[favourite if i == last else last if i == favourite else i]
+            if self.visits[target].cost == 0 or self.visits[target].cost > cost + 1:
+                self.reach(target, state, cost + 1)
+
+    def run(self, i32 start, const i32[::1] aims not None, i64 allowance):
+        """The pairs of a path to a goal; None if there is none, or once `allowance` states have been expanded.
+
+        All `aims` but the last lie on every path to a goal, in this order.
+        """
+        cdef i32 state, cost, leg = 0
         cdef i64 work = 0
         with nogil:
             self.aim = aims[0]
@@ -79,25 +103,57 @@ cdef class BestFirst:
                     leg += 1
                     self.aim, self.lowest, self.highest = aims[leg], self.buckets.shape[0], -1
                 if not self.model.terminal[state]:
-                    self.expanded += 1
-                    for pair in range(self.model.first_pair[state], self.model.first_pair[state + 1]):
-                        target = self.model.next_state[pair]
-                        if self.visits[target].cost == 0 or self.visits[target].cost > cost + 1:
-                            self.reach(target, state, cost + 1)
+                    self.expand(state, cost)
                     breathe(&work, 16)
-                state = self.take()
+                state = self.take() if self.expanded < allowance else -1
         return None if state < 0 else self.path_to(state)
 
     cdef path_to(self, i32 state):
         result = np.empty(self.visits[state].cost - 1, np.int32)
         cdef i32[::1] pairs = result
-        cdef i32 i, pair
+        cdef i32 i
         for i in range(pairs.shape[0] - 1, -1, -1):
-            pair = self.model.first_pair[self.visits[state].parent]
-            while self.model.next_state[pair] != state:
-                pair += 1
-            pairs[i], state = pair, self.visits[state].parent
+            pairs[i], state = pair_between(self.model, self.visits[state].parent, state), self.visits[state].parent
         return result
+
+
+cdef inline i32 pair_between(Model model, i32 state, i32 target) noexcept nogil:
+    cdef i32 pair = model.first_pair[state]
+    while model.next_state[pair] != target:
+        pair += 1
+    return pair
+
+
+def breadth_first(Model model not None, i32 start):
+    """The pairs of a shortest path to a goal, or None; and the number of states expanded.
+
+    It reads memory in order and has no branch on walls, so a state costs a tenth of what it does in `BestFirst`.
+    """
+    cdef i32[::1] queue = np.empty(model.n_states + 1, np.int32), parent = np.empty(model.n_states + 1, np.int32)
+    cdef u8[::1] seen = np.zeros(model.n_states, np.uint8)
+    cdef i32 head = 0, tail = 1, state, pair, target, length = 0, expanded = 0
+    cdef i64 work = 0
+    with nogil:
+        queue[0], seen[start] = start, True
+        while head < tail and not model.goal[queue[head]]:
+            state = queue[head]
+            if not model.terminal[state]:
+                expanded += 1
+                for pair in range(model.first_pair[state], model.first_pair[state + 1]):
+                    target = queue[tail] = model.next_state[pair]
+                    parent[tail] = head  # by place in the queue
+                    tail += not seen[target]
+                    seen[target] = True
+            head += 1
+            breathe(&work, 4)
+    if head == tail:
+        return None, expanded
+    backwards = np.empty(head, np.int32)
+    cdef i32[::1] pairs = backwards
+    while head:
+        pairs[length] = pair_between(model, queue[parent[head]], queue[head])
+        head, length = parent[head], length + 1
+    return backwards[:length][::-1].copy(), expanded
 
 
 def unavoidable(Model model not None, const i32[::1] path not None):

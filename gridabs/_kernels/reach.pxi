@@ -2,37 +2,54 @@
 
 @cython.final
 cdef class Predecessors:
-    """For each state, the distinct non-terminal states that can move to it: source[first[s]:first[s + 1]]."""
+    """For each state, the non-terminal states that can move to it: source[first[s]:first[s + 1]]."""
     cdef i32[::1] first, source
+    cdef i32[::1] latest  # while building: the last source seen for each state
     cdef i32 n_states
 
     def __init__(self, Model model not None, const u8[::1] pairs=None):
-        cdef i32 n = model.n_states, state, pair, outcome, target, filling
-        cdef i32[::1] first = np.zeros(n + 2, np.int32), latest = np.empty(n, np.int32), source = None
-        cdef bint all_pairs = pairs is None
+        cdef i32 n = model.n_states, state, total = 0
+        self.first, self.n_states = np.zeros(n + 2, np.int32), n
+        # Slippery actions share their targets, so repeats are worth dropping only there.
+        self.latest = None if model.deterministic else np.empty(n, np.int32)
+        self.scan(model, pairs, False)
+        for state in range(2, n + 2):
+            total = self.first[state] = self.first[state] + total
+        self.source = np.empty(total, np.int32)
+        self.scan(model, pairs, True)
+        self.latest = None
+
+    cdef inline int scan(self, Model model, const u8[::1] pairs, bint filling) except -1:
+        """Count each state's predecessors, or fill them in."""
+        cdef i32 state, pair
         cdef i64 work = 0
-        for filling in range(2):  # count, then fill
-            with nogil:
-                latest[:] = -1
-                for state in range(n):
-                    if model.terminal[state]:
-                        continue
+        with nogil:
+            if self.latest is not None:
+                self.latest[:] = -1
+            for state in range(self.n_states):
+                if model.terminal[state]:
+                    continue
+                if pairs is None:
+                    self.note(model, state, model.outcomes_from(state), model.outcomes_from(state + 1), filling)
+                else:
                     for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-                        if not (all_pairs or pairs[pair]):
-                            continue
-                        for outcome in range(model.first_outcome[pair], model.first_outcome[pair + 1]):
-                            target = model.next_state[outcome]
-                            if latest[target] != state:
-                                latest[target] = state
-                                if filling:
-                                    source[first[target + 1]] = state
-                                first[target + 2 - filling] += 1
-                    breathe(&work, 8)
-            if not filling:
-                for state in range(n):
-                    first[state + 2] += first[state + 1]
-                source = np.empty(first[n + 1], np.int32)
-        self.first, self.source, self.n_states = first, source, n
+                        if pairs[pair]:
+                            self.note(model, state, model.first_outcome[pair], model.first_outcome[pair + 1], filling)
+                breathe(&work, 8)
+        return 0
+
+    cdef inline void note(self, Model model, i32 state, i32 first, i32 end, bint filling) noexcept nogil:
+        cdef i32 outcome, target
+        cdef bint distinct = self.latest is not None
+        for outcome in range(first, end):
+            target = model.next_state[outcome]
+            if distinct:
+                if self.latest[target] == state:
+                    continue
+                self.latest[target] = state
+            if filling:
+                self.source[self.first[target + 1]] = state
+            self.first[target + 2 - filling] += 1
 
     cdef i32 search(self, const u8[::1] targets, i32[::1] steps, i32[::1] order) noexcept nogil:
         """Breadth first, backwards from `targets`. Fills `steps` and `order`, and returns the number reached."""

@@ -13,9 +13,13 @@ cdef inline double pair_value(Model model, const double* values, double gamma, i
 
 cdef inline double state_value(Model model, const double* values, double gamma, i32 state) noexcept nogil:
     cdef double best = -INFINITY
-    cdef i32 pair
-    for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-        best = max(best, pair_value(model, values, gamma, pair, 0))
+    cdef i32 pair, first = model.first_pair[state], end = model.first_pair[state + 1]
+    if model.deterministic:  # the same loop twice, so that the compiler drops the test from both
+        for pair in range(first, end):
+            best = max(best, pair_value(model, values, gamma, pair, 0))
+    else:
+        for pair in range(first, end):
+            best = max(best, pair_value(model, values, gamma, pair, 0))
     return best if fabs(best) > NEGLIGIBLE else 0
 
 
@@ -23,6 +27,8 @@ def worst_best_reward(Model model not None):
     """The highest expected reward that can be had in every non-terminal state, and at most 0."""
     cdef double worst = 0, best
     cdef i32 state, pair
+    if min(model.step_rewards[0], model.end_rewards[0]) >= 0:
+        return 0.0
     for state in range(model.n_states):
         if not model.terminal[state]:
             best = -INFINITY
@@ -32,8 +38,8 @@ def worst_best_reward(Model model not None):
     return worst
 
 
-def iterate_values(Model model not None, double gamma, double[::1] values not None):
-    """Raise `values` from a lower bound to the optimum, in place.
+def iterate_values(Model model not None, double gamma, double[::1] values not None, double slack):
+    """Raise `values` from a lower bound, in place, until no backup gains more than `slack` and rounding.
 
     Gauss-Seidel outwards from the goals, over the states whose successors have changed. A sweep reaches only one
     move further than the last, so states settle before far ones build on them, and the work stays in the cache.
@@ -41,11 +47,12 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
     cdef i32 n = model.n_states, state, i, j, place, count
     cdef Predecessors before = Predecessors(model)
     cdef i32[::1] rank = np.empty(n, np.int32), order = np.empty(n, np.int32)
+    cdef i32[::1] first = before.first, source = before.source
     cdef u8[::1] stale = np.ones(n, np.uint8)
     cdef i32 low = 0, high = 0, seen = 0, next_low, next_high  # all stale ranks below `seen` are in [low, high)
     cdef const u8* found
     cdef double value
-    cdef i64 work = 0
+    cdef i64 work = 0, done = 0, cost = 1 + model.next_state.shape[0] // n
     with nogil:
         count = before.search(model.goal, rank, order)
         for state in range(n):
@@ -54,8 +61,8 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
                 count += 1
         for i in range(n):
             rank[order[i]], stale[i] = i, not model.terminal[order[i]]
-        for j in range(before.first[n]):
-            before.source[j] = rank[before.source[j]]
+        for j in range(first[n]):
+            source[j] = rank[source[j]]
 
         while low < high or seen < n:
             if low >= high:
@@ -70,12 +77,14 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
                 state, stale[i] = order[i], False
                 i += 1
                 value = state_value(model, &values[0], gamma, state)
-                if value - values[state] > 1e-14 * fabs(value):
+                if value - values[state] > 1e-13 * fabs(value) + slack:
                     values[state] = value
-                    for j in range(before.first[state], before.first[state + 1]):
-                        place = before.source[j]
+                    for j in range(first[state], first[state + 1]):
+                        place = source[j]
                         stale[place], next_low, next_high = True, min(next_low, place), max(next_high, place + 1)
-                breathe(&work, model.most_pairs + model.most_outcomes)
+                done += 1
+                if done & 1023 == 0:
+                    breathe(&work, 1024 * cost)
             low, high = next_low, next_high
 
 

@@ -17,6 +17,8 @@ from gridabs.planners.base import AgentFactory, CompiledPlanner
 
 Heuristic = Literal["auto", "abstraction", "manhattan", "goal_count", "blind"]
 
+PATIENCE = 5_000
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -34,8 +36,9 @@ class Plan:
 class AStar(CompiledPlanner):
     """Finds a shortest plan, whatever the heuristic. In `play`, each state expanded counts as a simulation.
 
-    `auto` is the distance in the abstraction's quotient if there is one, or else the first that the model supports
-    of `manhattan`, `goal_count` and `blind`. With `landmarks`, it searches from one landmark to the next.
+    `auto` is the distance in the abstraction's quotient if there is one. Otherwise it is `manhattan` or `goal_count`
+    for 5,000 states or 1% of the model, whichever is more, and then `blind`: breadth-first search, which is far
+    quicker a state. With `landmarks`, it searches from one landmark to the next.
     """
 
     heuristic: Heuristic = "auto"
@@ -54,7 +57,7 @@ class AStar(CompiledPlanner):
         pairs, expanded = find(start)
         if pairs is None:
             raise InputError(f"no goal can be reached from state {start} of {mdp.name}")
-        return Plan(np.append(np.int32(start), mdp.next_state[pairs]), mdp.action[pairs], expanded)
+        return Plan(_states_along(mdp, start, pairs), mdp.action[pairs], expanded)
 
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
         return partial(_core.PlanFollower, mdp.kernel, self._finder(mdp, abstraction))
@@ -65,14 +68,23 @@ class AStar(CompiledPlanner):
         goals = np.flatnonzero(mdp.goal).astype(np.int32)
         if not len(goals):
             raise InputError(f"{self.name} needs a goal, and {mdp.name} has none; use graph or mcts")
-        estimates = _estimates(mdp, self.heuristic, abstraction, goals)
+        heuristic = _chosen(mdp, self.heuristic, abstraction)
+        if heuristic == "blind":
+            return partial(_core.breadth_first, mdp.kernel)
+        estimates = _estimates(mdp, heuristic, abstraction, goals)
+        may_give_up = self.heuristic == "auto" and abstraction is None and not (self._greedy or self.landmarks)
+        allowance = max(PATIENCE, mdp.n_states // 100) if may_give_up else 2**62
 
         def find(start: int) -> tuple[Ints | None, int]:
             aims = goals[:1]
-            if self.landmarks and (path := _any_path(mdp, start)) is not None:
+            if self.landmarks and (pairs := _core.breadth_first(mdp.kernel, start)[0]) is not None:
+                path = _states_along(mdp, start, pairs)
                 aims = np.append(path[:-1][_core.unavoidable(mdp.kernel, path)[:-1]], aims)
             search = _core.BestFirst(mdp.kernel, estimates, self._greedy)
-            return search.run(start, aims), search.expanded
+            pairs, expanded = search.run(start, aims, allowance), 0
+            if search.expanded == allowance:
+                pairs, expanded = _core.breadth_first(mdp.kernel, start)
+            return pairs, search.expanded + expanded
 
         return find
 
@@ -91,30 +103,37 @@ def landmarks(mdp: MDP, start: int | None = None) -> list[int]:
     return list(path[_core.unavoidable(mdp.kernel, path)].tolist())
 
 
-def _any_path(mdp: MDP, start: int) -> Ints | None:
-    try:
-        return AStar("blind").search(mdp, start=start).states
-    except InputError:
-        return None
+def _states_along(mdp: MDP, start: int, pairs: Ints) -> Ints:
+    return np.append(np.int32(start), mdp.next_state[pairs])
 
 
-def _estimates(mdp: MDP, heuristic: Heuristic, abstraction: Abstraction | None, goals: Ints) -> Ints | None:
+def _chosen(mdp: MDP, heuristic: str, abstraction: Abstraction | None) -> str:
+    needs = {
+        "abstraction": ("an abstraction", abstraction is not None),
+        "manhattan": ("coordinates", mdp.coordinates is not None),
+        "goal_count": ("facts and goal facts", mdp.facts is not None and mdp.goal_facts is not None),
+        "blind": ("nothing", True),
+    }
+    if heuristic == "auto":
+        return next(name for name, (_, met) in needs.items() if met)
+    if not needs[heuristic][1]:
+        raise InputError(f"the {heuristic} heuristic needs {needs[heuristic][0]}, which this search does not have")
+    return heuristic
+
+
+def _estimates(mdp: MDP, heuristic: str, abstraction: Abstraction | None, goals: Ints) -> Ints | None:
     """A consistent lower bound on each state's moves to a goal; None leaves the Manhattan distance to the kernel."""
-    if abstraction is not None and heuristic in ("auto", "abstraction"):
+    if heuristic == "abstraction":
         merged = quotient(mdp, abstraction)
         return merged.mdp.steps_to(merged.mdp.goal)[merged.state_of]
-    if mdp.coordinates is not None and heuristic in ("auto", "manhattan"):
-        if len(goals) == 1:
-            return None
-        from scipy.spatial import KDTree
+    if heuristic == "goal_count":
+        return _in_moves(mdp, np.where(mdp.goal, 0, count_unmet(mdp.facts or (), mdp.goal_facts or ())))
+    if len(goals) == 1:
+        return None
+    from scipy.spatial import KDTree
 
-        return _in_moves(mdp, np.asarray(KDTree(mdp.coordinates[goals]).query(mdp.coordinates, p=1)[0], np.int64))
-    if mdp.facts is not None and mdp.goal_facts is not None and heuristic in ("auto", "goal_count"):
-        return _in_moves(mdp, np.where(mdp.goal, 0, count_unmet(mdp.facts, mdp.goal_facts)))
-    if heuristic in ("auto", "blind"):
-        return (~mdp.goal).astype(np.int32)
-    needs = {"abstraction": "an abstraction", "manhattan": "coordinates", "goal_count": "facts and goal facts"}
-    raise InputError(f"the {heuristic} heuristic needs {needs[heuristic]}, which this search does not have")
+    places = np.asarray(mdp.coordinates)
+    return _in_moves(mdp, np.asarray(KDTree(places[goals]).query(places, p=1)[0], np.int64))
 
 
 def _in_moves(mdp: MDP, distance: npt.NDArray[np.int64]) -> Ints:

@@ -20,6 +20,7 @@ def test_values_and_policy_match_value_iteration(seed, gamma):
     assert solution.values == pytest.approx(expected, abs=1e-10)
     assert naive.policy_values(mdp, gamma, lambda state: [solution.policy[state]]) == pytest.approx(expected, abs=1e-8)
     assert not solution.blurred.any()
+    assert gridabs.solve(mdp, gamma, tolerance=0.01).values == pytest.approx(expected, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(20))

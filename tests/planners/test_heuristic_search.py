@@ -48,10 +48,17 @@ def test_no_published_grouping_spoils_a_plan(thesis_groupings):
 def test_better_heuristics_expand_fewer_states():
     mdp = open_grid(20)
     assert AStar("manhattan").search(mdp).expanded == AStar().search(mdp, gridabs.abstract(mdp)).expanded == 38
-    assert AStar("blind").search(mdp).expanded == 398
+    assert AStar("blind").search(mdp).expanded == 399
     assert states_saved(mdp, gridabs.abstract(mdp)) == 360 and states_saved(mdp, [range(400)]) == 0
     blocks = blocksworld.generate(5)
     assert AStar("goal_count").search(blocks).expanded < AStar("blind").search(blocks).expanded
+
+
+def test_a_heuristic_that_does_not_help_is_dropped():
+    mdp = gridabs.load(gridabs.envs.maze(301))
+    auto, manhattan, blind = (AStar(heuristic).search(mdp) for heuristic in ("auto", "manhattan", "blind"))
+    assert len(auto) == len(manhattan) == mdp.steps_to(mdp.goal)[0]
+    assert 5000 < manhattan.expanded < blind.expanded == auto.expanded - 5000
 
 
 def test_landmarks_keep_the_search_out_of_dead_ends():
