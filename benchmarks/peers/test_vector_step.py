@@ -73,7 +73,7 @@ def test_pufferlib(timed, enter, monkeypatch, n):
     if n != 64:
         pytest.skip("PufferLib is the peer for small batches")
     # Its wheel has this compiled environment but no Python class for it, and the package itself needs NumPy 1.
-    for found in importlib.metadata.distributions(name="pufferlib"):
+    for found in list(importlib.metadata.distributions(name="pufferlib")):
         monkeypatch.syspath_prepend(found.locate_file("pufferlib/ocean/squared"))
     squared = pytest.importorskip("cy_squared")
     boards, actions = np.zeros((n, 121), np.uint8), np.zeros(n, np.int32)
