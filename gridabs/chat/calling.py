@@ -81,16 +81,16 @@ class Chat:
         *,
         schema: dict[str, Any] | None = None,
         tokens: int = 512,
-        resample: bool = True,
+        greedy: bool = False,
         calls: list[Call] | None = None,
     ) -> T:
         """Return `read` of a complete answer, without its thinking. `read` raises `Fault` to turn an answer down.
 
-        `schema` is a JSON schema that binds the answer, and `tokens` what the answer may need. Unless `resample`, a
-        bad answer is not asked for again. Every attempt is appended to `calls`.
+        `schema` is a JSON schema that binds the answer, and `tokens` what the answer may need. A `greedy` answer is
+        the likeliest one, so a bad one is not asked for again. Every attempt is appended to `calls`.
         """
-        request = Request(prompt, int(rng.integers(1, 2**31 - 1001)), tokens, schema)
-        return self._attempt(request, lambda call: read(_answer(call)), resample, [] if calls is None else calls)
+        request = Request(prompt, int(rng.integers(1, 2**31 - 1001)), tokens, schema, greedy)
+        return self._attempt(request, lambda call: read(_answer(call)), [] if calls is None else calls)
 
     def probabilities(self, prompt: str, words: Sequence[str]) -> list[float] | None:
         """The chance that the reply starts with each of `words`, given that it starts with one of them.
@@ -111,9 +111,9 @@ class Chat:
             chances = [max(found.get(word.lower(), least), 1e-30) for word in words]
             return [chance / sum(chances) for chance in chances]
 
-        return self._attempt(Request(prompt, 1, 1, first_token=True), read, True, [])
+        return self._attempt(Request(prompt, 1, 1, first_token=True), read, [])
 
-    def _attempt(self, request: Request, read: Callable[[Call], T], resample: bool, calls: list[Call]) -> T:
+    def _attempt(self, request: Request, read: Callable[[Call], T], calls: list[Call]) -> T:
         # Journalled attempts go first, so that a resumed question does not redo the timeouts that came before them.
         waiting = [replace(request, seed=request.seed + offset) for offset in range(self.attempts)]
         waiting.sort(key=lambda request: self._recall(request) is None)
@@ -128,7 +128,7 @@ class Chat:
                 except Fault as fault:
                     call.cause, call.error = fault.cause, str(fault)
             passing = call.cause in PASSING_FAULTS
-            if made == self.attempts or call.cause in FINAL_FAULTS or not (resample or passing):
+            if made == self.attempts or call.cause in FINAL_FAULTS or (request.greedy and not passing):
                 raise self._failure(call, made, calls)
             if passing:  # the seed is kept, so that a server's hiccup does not change the result
                 time.sleep(min(2.0 ** (made - 1), LONGEST_PAUSE, self.timeout / 4))
@@ -145,6 +145,7 @@ class Chat:
             except Exception as error:
                 faults.append(Fault.of(error))
 
+        self._backend.prepare()
         worker, started = threading.Thread(target=send, daemon=True), time.monotonic()
         worker.start()
         try:

@@ -69,6 +69,7 @@ class Request:
     seed: int
     tokens: int  # what the answer may need, thinking apart
     schema: dict[str, Any] | None = None
+    greedy: bool = False  # the likeliest answer is wanted, not a sample
     first_token: bool = False  # only the probabilities of the first token are wanted
 
 
@@ -96,5 +97,8 @@ class Backend(Protocol):
     place: str  # where the model runs, for messages
     settings: dict[str, Any]  # what the user chose that can change an answer
     secrets: list[str]
+
+    def prepare(self) -> None:
+        """Do slow work of our own, which is not to count against the deadline."""
 
     def send(self, request: Request, call: Call, abandoned: threading.Event) -> None: ...

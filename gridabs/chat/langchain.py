@@ -59,6 +59,9 @@ class LangChain:
             if isinstance(value, SecretStr) or (isinstance(value, str) and re.search("key|token|secret|password", key))
         ]
 
+    def prepare(self) -> None:
+        pass
+
     def send(self, request: Request, call: Call, abandoned: threading.Event) -> None:
         # A cache, or one fixed seed, would make every sample the same.
         seed = {"seed": request.seed} if "seed" in type(self._model).model_fields else {}

@@ -1,6 +1,7 @@
 """Calls to an Ollama server."""
 
 import base64
+import importlib
 import math
 import os
 import re
@@ -68,11 +69,16 @@ class Ollama:
         self.place = f" at {self._url}"
         self._client = {**(client or {}), "timeout": timeout}
         headers = self._client["headers"] = dict(self._client.get("headers") or {})
+        user, _, password = login.partition(":")
         if login:
-            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            headers["Authorization"] = "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
         credentials = [value.rpartition(" ")[2] for value in headers.values()]
-        self.secrets = [login.partition(":")[2], os.environ.get("OLLAMA_API_KEY", ""), *credentials]
+        self.secrets = [password or user, os.environ.get("OLLAMA_API_KEY", ""), *credentials]
         self._known: _Model | None = None
+
+    def prepare(self) -> None:
+        importlib.import_module("langchain_ollama")
+        _certificates()
 
     def send(self, request: Request, call: Call, abandoned: threading.Event) -> None:
         import httpx
@@ -81,9 +87,9 @@ class Ollama:
         client = {"verify": _certificates(), "limits": httpx.Limits(max_keepalive_connections=0), **self._client}
         model = self._look_up(client)
         think = model.thinks if self._think is None else self._think
-        think = think and not request.first_token
+        think = False if request.first_token else think
         options = SAMPLING | model.sampling | self._options | self._sizes(request, model, bool(think))
-        options["seed"] = request.seed
+        options |= {"seed": request.seed, **({"temperature": 0.0} if request.greedy else {})}
         call.digest, call.options = model.digest, {**options, "think": think}
         if abandoned.is_set():
             return
@@ -136,15 +142,16 @@ class Ollama:
         """A window that holds prompt and reply. The server would silently drop the start of what does not fit."""
         limit = min(model.window, self._options.get("num_ctx", math.inf))
         prompt, budget = model.preamble + most_tokens(request.prompt), self._options.get("num_predict")
-        answer = 1 if request.first_token else budget or request.tokens
+        budget = 1 if request.first_token else budget
+        answer = budget or (request.tokens + 1) // 2  # the other half is slack, which a small window can do without
         if prompt + answer > limit:
             raise Fault(
                 "too_long",
                 f"the prompt (up to {prompt:,} tokens) and its answer ({answer:,}) need {prompt + answer:,} tokens, "
                 f"but the context window holds {limit:,}",
             )
-        if think and not budget:
-            answer = int(min(answer + THINKING_TOKENS, limit - prompt))
+        if not budget:
+            answer = int(min(request.tokens + THINKING_TOKENS * think, limit - prompt))
         # Few sizes, because each new one makes the server load the model again.
         window = max(SMALLEST_WINDOW, 1 << (prompt + answer - 1).bit_length())
         return {"num_ctx": int(min(limit, self._options.get("num_ctx", window))), "num_predict": answer}

@@ -76,6 +76,7 @@ def test_declined_text_is_restated_once_in_a_fresh_message():
     assert (found.clusters, found.record["restated"], found.record["thinking"]) == (EXACT, True, "secret musing")
     assert found.record["reply"].endswith(PROSE)
     assert PROSE in server.prompts[-1]
+    assert server.chats[-1]["options"]["temperature"] == 0
     assert "musing" not in server.prompts[-1]
     assert server.chats[-1]["format"]["required"] == ["clusters"]
 

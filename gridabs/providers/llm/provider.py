@@ -128,11 +128,11 @@ class LLM:
         form = Clusters()
         try:
             groups = self.chat.ask(
-                RESTATE.format(answer), np.random.default_rng(seed), form.read, resample=False, calls=calls,
+                RESTATE.format(answer), np.random.default_rng(seed), form.read, greedy=True, calls=calls,
                 schema=form.schema(n_states, False, may_be_empty=True), tokens=form.tokens(n_states, False),
             ) or []  # fmt: skip
-        except ProviderError as error:
-            if calls[-1].cause not in MODEL_FAULTS:
+        except GridAbsError as error:
+            if calls[-1].cause not in {*MODEL_FAULTS, "too_long"}:
                 raise
             raise Fault("unreadable", f"restating the reply failed: {calls[-1].error}") from error
         if added := {state for group in groups for state in group} - named:
