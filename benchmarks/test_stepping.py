@@ -1,4 +1,4 @@
-"""Steps a second under random actions, resets included. Each benchmark's `steps` is the work in one round."""
+"""Steps a second under random actions, resets included. Each benchmark's `work` is the steps in one round."""
 
 import gymnasium as gym
 import numpy as np
@@ -9,15 +9,14 @@ import gridabs
 MAP = "GridAbs-9x9-perfect"
 SINGLE = {
     "FrozenLake": lambda: gym.make("FrozenLake-v1", map_name="8x8", is_slippery=False),
-    "ground": lambda: gym.make(MAP),
-    "wrapped": lambda: gridabs.AbstractionWrapper(gym.make(MAP), "exact"),
-    "ground, slip": lambda: gym.make(MAP, slip=0.2),
+    "gridabs": lambda: gym.make(MAP),
+    "gridabs, wrapped": lambda: gridabs.AbstractionWrapper(gym.make(MAP), "exact"),
+    "gridabs, slip": lambda: gym.make(MAP, slip=0.2),
 }
 
 
-@pytest.mark.benchmark(group="single step")
 @pytest.mark.parametrize("name", SINGLE)
-def test_single(benchmark, name):
+def test_single(benchmark, enter, name):
     env, actions = SINGLE[name](), np.random.default_rng(0).integers(4, size=2000).tolist()
     env.reset(seed=0)
 
@@ -27,8 +26,8 @@ def test_single(benchmark, name):
             if terminated or truncated:
                 env.reset()
 
-    benchmark.extra_info["steps"] = len(actions)
     benchmark(run)
+    enter("single step", 10, name, len(actions))
 
 
 @pytest.mark.benchmark(group="vector step")
@@ -49,5 +48,5 @@ def test_vector(benchmark, count, wrapped, options):
             result = envs.step(actions)  # held over the next step, as in a training loop
         return result
 
-    benchmark.extra_info["steps"] = tape.size
+    benchmark.extra_info["work"] = tape.size
     benchmark(run)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
-from functools import cached_property, partial
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, wraps
+from typing import Any, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +14,7 @@ import numpy.typing as npt
 from gridabs import _core, checks
 from gridabs.errors import InputError, LimitError
 
+T = TypeVar("T")
 Ints: TypeAlias = npt.NDArray[np.int32]
 Floats: TypeAlias = npt.NDArray[np.float64]
 Flags: TypeAlias = npt.NDArray[np.bool_]
@@ -232,6 +234,19 @@ def check_mdp(mdp: object) -> MDP:
     if not isinstance(mdp, MDP):
         raise InputError(f"expected an MDP, not a {type(mdp).__name__}; gridabs.load makes one")
     return mdp
+
+
+def once_per_model(function: Callable[[MDP], T]) -> Callable[[MDP], T]:
+    """Keep the result for as long as the model lives. It must not refer to the model, or that would be for ever."""
+    known: WeakKeyDictionary[MDP, T] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembered(mdp: MDP) -> T:
+        if check_mdp(mdp) not in known:
+            known[mdp] = function(mdp)
+        return known[mdp]
+
+    return remembered
 
 
 def read_only(array: npt.NDArray[Any]) -> npt.NDArray[Any]:

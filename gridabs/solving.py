@@ -1,13 +1,15 @@
 """Optimal values and policies."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gridabs import _core, checks
-from gridabs.errors import InputError
-from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, owners, read_only
+from gridabs.errors import InputError, LimitError
+from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, once_per_model, owners, read_only
 
 TIE = 1e-9  # values this close, relative to their size, are equal
 
@@ -64,11 +66,11 @@ class Solution:
         return np.ascontiguousarray(self.values, np.float64)
 
 
-def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0) -> Solution:
+def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0, max_work: float = math.inf) -> Solution:
     """Solve `mdp`, with its own discount unless `gamma` is given.
 
     Values are accurate relative to their own size, however small, unless `tolerance` allows them an absolute error.
-    To evaluate a policy, solve `mdp.under(policy)`.
+    After looking at `max_work` outcomes it raises `LimitError`. To evaluate a policy, solve `mdp.under(policy)`.
     """
     check_mdp(mdp)
     gamma = mdp.gamma if gamma is None else checks.real("gamma", gamma, 0, 1)
@@ -77,8 +79,26 @@ def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0) -> So
     else:
         values = _undiscounted_floor(mdp)
     values[mdp.terminal] = 0
-    _core.iterate_values(mdp.kernel, gamma, values, checks.real("tolerance", tolerance) * (1 - gamma))
+    slack, max_work = checks.real("tolerance", tolerance) * (1 - gamma), checks.real("max_work", max_work, 0, math.inf)
+    if not _core.iterate_values(mdp.kernel, gamma, values, slack, max_work):
+        raise LimitError(f"solving {mdp.name} takes more than the max_work of {max_work:.3g} steps")
     return Solution(mdp, gamma, read_only(values))
+
+
+def optimum(mdp: MDP, max_work: float = math.inf) -> Solution:
+    """`solve(mdp)`, worked out once for as long as `mdp` lives: every score and every tolerance needs it again."""
+    known = _solved(mdp)
+    if not known:
+        solved = solve(mdp, max_work=max_work)
+        known.update(values=solved.values, blurred=solved.blurred)
+    solution = Solution(mdp, mdp.gamma, known["values"])
+    vars(solution).update(known)
+    return solution
+
+
+@once_per_model
+def _solved(mdp: MDP) -> dict[str, Any]:
+    return {}
 
 
 def optimum_within(mdp: MDP, moves: int) -> float:

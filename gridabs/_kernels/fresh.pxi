@@ -38,6 +38,15 @@ cdef inline char* data_of(array) noexcept:
     return (<ArrayHeader*><void*>array).data
 
 
+cdef check_header():
+    probe = np.empty(3, INT64)
+    if <size_t>data_of(probe) != probe.__array_interface__["data"][0] or not is_row(probe, INT64, 3, 8):
+        raise ImportError(f"gridabs does not know the array layout of NumPy {np.__version__}")
+
+
+check_header()
+
+
 cdef inline bint is_row(array, dtype, Py_ssize_t length, Py_ssize_t item_size) noexcept:
     """Whether `array` is a plain, contiguous NumPy array of `length` items of `dtype`."""
     cdef ArrayHeader* header = <ArrayHeader*><void*>array

@@ -38,8 +38,10 @@ def worst_best_reward(Model model not None):
     return worst
 
 
-def iterate_values(Model model not None, double gamma, double[::1] values not None, double slack):
+def iterate_values(Model model not None, double gamma, double[::1] values not None, double slack, double max_work):
     """Raise `values` from a lower bound, in place, until no backup gains more than `slack` and rounding.
+
+    Returns False if it has given up after `max_work` outcomes.
 
     Gauss-Seidel outwards from the goals, over the states whose successors have changed. A sweep reaches only one
     move further than the last, so states settle before far ones build on them, and the work stays in the cache.
@@ -64,7 +66,7 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
         for j in range(first[n]):
             source[j] = rank[source[j]]
 
-        while low < high or seen < n:
+        while (low < high or seen < n) and done * cost <= max_work:
             if low >= high:
                 low, high = seen, seen + 1
             i, seen, next_low, next_high = min(low, seen), max(seen, high), n, 0
@@ -77,7 +79,7 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
                 state, stale[i] = order[i], False
                 i += 1
                 value = state_value(model, &values[0], gamma, state)
-                if value - values[state] > 1e-13 * fabs(value) + slack:
+                if value - values[state] > 1e-14 * fabs(value) + slack:
                     values[state] = value
                     for j in range(first[state], first[state + 1]):
                         place = source[j]
@@ -86,6 +88,7 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
                 if done & 1023 == 0:
                     breathe(&work, 1024 * cost)
             low, high = next_low, next_high
+    return low >= high and seen == n
 
 
 def values_within(Model model not None, double gamma, i32 moves):

@@ -1,7 +1,5 @@
 """The lax bisimulation metric (Taylor 2008), and clustering under it."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from gridabs import _core
@@ -9,7 +7,7 @@ from gridabs.abstraction.partition import Abstraction
 from gridabs.abstraction.quotient import merged_states, quotient
 from gridabs.abstraction.refinement import refine
 from gridabs.errors import LimitError
-from gridabs.mdp import MDP, Floats, Ints, check_mdp, offsets
+from gridabs.mdp import MDP, Floats, Ints, check_mdp, offsets, once_per_model
 
 # The work is quadratic in the outcomes that are left once the `onto` clusters are merged.
 MAX_DETERMINISTIC_OUTCOMES = 32_768
@@ -19,9 +17,6 @@ MAX_ACTIONS = 1_024
 MAX_MATRIX_STATES = 8_192
 
 FAINTEST = 1e-290  # stands for every distance too small for a float, so that only equivalent states are 0 apart
-
-# Sweeping the tolerance cuts one tree at many heights.
-_trees: WeakKeyDictionary[MDP, tuple[Ints, Floats]] = WeakKeyDictionary()
 
 
 def lax_metric(mdp: MDP) -> Floats:
@@ -38,9 +33,7 @@ def lax_metric(mdp: MDP) -> Floats:
 
 def metric_clusters(mdp: MDP, epsilon: float, count: int | None) -> Abstraction:
     """Complete linkage under the metric, down to `count` clusters or else as far as none is wider than `epsilon`."""
-    if check_mdp(mdp) not in _trees:
-        _trees[mdp] = _tree(mdp)
-    place, tree = _trees[mdp]
+    place, tree = _tree(mdp)
     leaves, heights = len(tree) + 1, tree[:, 2]
     merges = int(heights.searchsorted(epsilon, "right")) if count is None else max(leaves - count, 0)
     if 0 < merges < len(tree) and heights[merges] <= FAINTEST:
@@ -51,6 +44,7 @@ def metric_clusters(mdp: MDP, epsilon: float, count: int | None) -> Abstraction:
     return Abstraction(root[place])
 
 
+@once_per_model  # sweeping the tolerance cuts one tree at many heights
 def _tree(mdp: MDP) -> tuple[Ints, Floats]:
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform

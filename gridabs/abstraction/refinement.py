@@ -1,17 +1,13 @@
 """The exact abstraction."""
 
 from typing import Literal, TypeAlias, get_args
-from weakref import WeakKeyDictionary
 
 from gridabs import _core, checks
 from gridabs.abstraction.partition import Abstraction, Clusters, as_abstraction, split_terminals
-from gridabs.mdp import MDP, check_mdp
+from gridabs.mdp import MDP, check_mdp, once_per_model
 
 Matching: TypeAlias = Literal["same", "one-to-one", "onto"]
 MATCHINGS: tuple[Matching, ...] = get_args(Matching)
-
-# Every score needs the exact abstraction, so it is kept for as long as its model lives.
-_coarsest: WeakKeyDictionary[MDP, dict[str, Abstraction]] = WeakKeyDictionary()
 
 
 def refine(mdp: MDP, within: Abstraction | Clusters | None = None, matching: Matching = "one-to-one") -> Abstraction:
@@ -22,10 +18,14 @@ def refine(mdp: MDP, within: Abstraction | Clusters | None = None, matching: Mat
     checks.one_of("matching", matching, MATCHINGS)
     if within is not None:
         return _refined(mdp, split_terminals(mdp, as_abstraction(mdp, within)), matching)
-    known = _coarsest.setdefault(check_mdp(mdp), {})
-    if matching not in known:
-        known[matching] = _refined(mdp, Abstraction(mdp.terminal.view("uint8")), matching)
-    return known[matching]
+    return _coarsest(mdp) if matching == "one-to-one" else _from_scratch(check_mdp(mdp), matching)
+
+
+def _from_scratch(mdp: MDP, matching: Matching = "one-to-one") -> Abstraction:
+    return _refined(mdp, Abstraction(mdp.terminal.view("uint8")), matching)
+
+
+_coarsest = once_per_model(_from_scratch)  # every score needs it
 
 
 def _refined(mdp: MDP, blocks: Abstraction, matching: Matching) -> Abstraction:

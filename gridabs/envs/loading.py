@@ -111,7 +111,7 @@ def _from_env(env: gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any], opti
         if isinstance(wrapper, _ALTERING):
             raise InputError(
                 f"{type(wrapper).__name__} changes the environment in a way that its model does not show; "
-                "load env.unwrapped, or put AbstractionWrapper inside it"
+                "use the environment beneath it"
             )
     if isinstance(model := getattr(inner, "mdp", None), MDP):
         return load(model, **options)

@@ -11,7 +11,7 @@ from gridabs.evaluation.playing import Episodes
 from gridabs.evaluation.scores import Score
 from gridabs.evaluation.table import Table, Tabular, number
 from gridabs.mdp import MDP
-from gridabs.solving import optimum_within, solve
+from gridabs.solving import optimum, optimum_within
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Optimum:
         """Shares make sense only if no reward is negative and the optimum is positive."""
         # At gamma 1 rewards may be endless, and then only the optimum within the limit exists.
         with contextlib.suppress(InputError):
-            if mdp.reward_bounds[0] >= 0 and (value := solve(mdp).start_value) > 0:
+            if mdp.reward_bounds[0] >= 0 and (value := optimum(mdp).start_value) > 0:
                 return cls(value, shares=True)
         return cls(optimum_within(mdp, max_steps), shares=False)
 

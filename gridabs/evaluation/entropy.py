@@ -1,7 +1,6 @@
 """How many bits a step an abstraction saves in describing a policy's path."""
 
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import numpy.typing as npt
@@ -9,7 +8,7 @@ import numpy.typing as npt
 from gridabs.abstraction import Grouping, as_abstraction
 from gridabs.abstraction.policies import PolicyLike, policy_chain
 from gridabs.errors import LimitError
-from gridabs.mdp import MDP, Floats, owners
+from gridabs.mdp import MDP, Floats, once_per_model, owners
 
 # The stationary distribution takes a sparse factorisation, which stays sparse on a map.
 MAX_MAP_STATES = 2**17
@@ -26,9 +25,6 @@ class Flow(NamedTuple):
     share: Floats
 
 
-_uniform: WeakKeyDictionary[MDP, tuple[Flow, float]] = WeakKeyDictionary()
-
-
 def compression(mdp: MDP, grouping: Grouping, policy: PolicyLike | None = None) -> float:
     """The fall in entropy rate, in bits a step, from the ground chain to the first-order abstract one.
 
@@ -36,15 +32,17 @@ def compression(mdp: MDP, grouping: Grouping, policy: PolicyLike | None = None) 
     by its long-run distribution from the start. The result can be negative.
     """
     labels = as_abstraction(mdp, grouping).labels
-    known = _uniform.get(mdp) if policy is None else None
-    if known is None:
-        flow = _flow(mdp, policy)
-        known = flow, _entropy_rate(flow, np.arange(mdp.n_states))
-        if policy is None:
-            _uniform[mdp] = known
-    flow, ground = known
+    flow, ground = _uniform_chain(mdp) if policy is None else _chain(mdp, policy)
     fall = ground - _entropy_rate(flow, labels)
     return fall if abs(fall) > 1e-13 * ground else 0.0
+
+
+def _chain(mdp: MDP, policy: PolicyLike | None = None) -> tuple[Flow, float]:
+    flow = _flow(mdp, policy)
+    return flow, _entropy_rate(flow, np.arange(mdp.n_states))
+
+
+_uniform_chain = once_per_model(_chain)
 
 
 def _entropy_rate(flow: Flow, labels: npt.NDArray[Any]) -> float:

@@ -5,22 +5,22 @@ import numpy as np
 from gridabs import _core
 from gridabs.abstraction import Quotient
 from gridabs.errors import LimitError
-from gridabs.solving import TIE, Solution, solve
+from gridabs.solving import TIE, Solution, optimum, solve
 
 
-def value_loss(merged: Quotient, optimum: Solution) -> float:
+def value_loss(merged: Quotient, max_work: float) -> float:
     """V*(start) minus the value of playing uniformly among the actions whose signature is best in the quotient."""
-    _require_sharp(optimum)
-    abstract = _require_sharp(solve(merged.mdp))
+    best = _require_sharp(optimum(merged.ground, max_work))
+    abstract = _require_sharp(solve(merged.mdp, max_work=max_work))
     q = np.append(abstract.q, 0)[merged.pair_of]  # terminal states' pairs, numbered -1, get the 0
     ground = merged.ground
     played = _core.best_pairs(ground.kernel, q)
     # A policy of optimal actions is optimal. Evaluating it would only add up what separates near ties.
-    values = optimum.values[ground.pair_state]
-    if ground.gamma < 1 and not np.any(played & (values - optimum.q > 2 * TIE * np.abs(values) + 1e-290)):
+    values = best.values[ground.pair_state]
+    if ground.gamma < 1 and not np.any(played & (values - best.q > 2 * TIE * np.abs(values) + 1e-290)):
         return 0.0
-    loss = optimum.start_value - solve(ground.under(played)).start_value
-    return loss if loss > TIE * abs(optimum.start_value) else 0.0
+    loss = best.start_value - solve(ground.under(played), max_work=max_work).start_value
+    return loss if loss > TIE * abs(best.start_value) else 0.0
 
 
 def _require_sharp(solution: Solution) -> Solution:

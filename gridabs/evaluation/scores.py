@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 from gridabs import checks
-from gridabs.abstraction import Grouping, Quotient, quotient, refine
-from gridabs.abstraction.optimum import optimum
-from gridabs.errors import InputError, LimitError
+from gridabs.abstraction import Grouping, quotient, refine
+from gridabs.errors import InputError
 from gridabs.evaluation.agreement import agreement
 from gridabs.evaluation.entropy import compression
 from gridabs.evaluation.fidelity import value_errors
@@ -19,7 +18,7 @@ from gridabs.mdp import MDP
 
 T = TypeVar("T")
 
-MAX_WORK = 1e10
+MAX_WORK = 5e9  # a few seconds
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,31 +54,28 @@ class Score(Tabular):
 def score(mdp: MDP, abstraction: Grouping, *, max_work: float = MAX_WORK) -> Score:
     """Score `abstraction`, an `Abstraction` or a list of clusters.
 
-    An inexact grouping's value loss and errors are left out if solving its quotients could take more than `max_work`
-    steps: the model's outcomes times 32 / (1 - gamma) sweeps, or times 32 sweeps a state if that is fewer.
+    The value loss and errors are left out if solving a model for them looks at more than `max_work` outcomes.
     """
     max_work = checks.real("max_work", max_work, 0, float("inf"))
     merged = quotient(mdp, abstraction)
     candidate = merged.abstraction
     withheld: dict[str, str] = {}
 
-    def attempt(compute: Callable[[], T], *measures: str, solves: bool = False) -> T | None:
+    def attempt(compute: Callable[[], T], *measures: str) -> T | None:
         try:
-            if solves:
-                _require_affordable(merged, max_work)
             return compute()
         except InputError as error:
             withheld.update(dict.fromkeys(measures, str(error)))
             return None
 
-    errors = attempt(lambda: value_errors(mdp, candidate), "value_mae", "value_mse", solves=True)
+    errors = attempt(lambda: value_errors(mdp, candidate, max_work=max_work), "value_mae", "value_mse")
     return Score(
         clusters=len(candidate),
         reduction=(mdp.n_states - len(candidate)) / mdp.n_states,
         is_exact=merged.conflict is None,
         conflict=merged.conflict,
         similarity=attempt(lambda: similarity(mdp, candidate), "similarity"),
-        value_loss=attempt(lambda: value_loss(merged, optimum(mdp)), "value_loss", solves=True),
+        value_loss=attempt(lambda: value_loss(merged, max_work), "value_loss"),
         value_mae=None if errors is None else errors.mae,
         value_mse=None if errors is None else errors.mse,
         compression=attempt(lambda: compression(mdp, candidate), "compression"),
@@ -87,11 +83,3 @@ def score(mdp: MDP, abstraction: Grouping, *, max_work: float = MAX_WORK) -> Sco
         **agreement(candidate, refine(mdp))._asdict(),
         withheld=withheld,
     )
-
-
-def _require_affordable(merged: Quotient, max_work: float) -> None:
-    """An exact quotient solves as quickly as its model. A wrong one can have loops that take every sweep to settle."""
-    mdp = merged.ground
-    work = len(mdp.next_state) * 32 / max(1 - mdp.gamma, 1 / mdp.n_states)
-    if merged.conflict is not None and work > max_work:
-        raise LimitError(f"solving this quotient could take {work:.1e} steps, past score's max_work of {max_work:.1e}")

@@ -1,17 +1,13 @@
 """The thesis's structural score: how near a grouping's weighted quotient is to the exact abstraction's."""
 
-from weakref import WeakKeyDictionary
-
 from gridabs import _core
 from gridabs.abstraction import Abstraction, Clusters, Grouping, as_abstraction, refine
 from gridabs.abstraction.partition import labels_as_listed
 from gridabs.abstraction.weighted import averaged_tables
-from gridabs.mdp import MDP, Ints, check_mdp
+from gridabs.mdp import MDP, Ints, check_mdp, once_per_model
 
 # The work is quadratic in the clusters at worst. It is counted, not timed, so that results repeat.
 MAX_OUTCOMES_COMPARED = 2 * 10**9
-
-_exact_tables: WeakKeyDictionary[MDP, _core.Tables] = WeakKeyDictionary()
 
 
 def similarity(mdp: MDP, grouping: Grouping) -> float:
@@ -27,7 +23,10 @@ def published_similarity(mdp: MDP, clusters: Clusters | Abstraction) -> float:
 
 
 def _similarity(mdp: MDP, labels: Ints) -> float:
-    if mdp not in _exact_tables:
-        _exact_tables[mdp] = _core.Tables(averaged_tables(mdp, refine(mdp).labels))
     candidate = _core.Tables(averaged_tables(mdp, labels))
-    return 1 / (1 + _core.hausdorff(candidate, _exact_tables[mdp], MAX_OUTCOMES_COMPARED))
+    return 1 / (1 + _core.hausdorff(candidate, _exact_tables(mdp), MAX_OUTCOMES_COMPARED))
+
+
+@once_per_model
+def _exact_tables(mdp: MDP) -> _core.Tables:
+    return _core.Tables(averaged_tables(mdp, refine(mdp).labels))

@@ -8,11 +8,10 @@ import numpy.typing as npt
 
 from gridabs import _core, checks
 from gridabs.abstraction import Abstraction, refine
-from gridabs.abstraction.optimum import optimum
 from gridabs.abstraction.policies import PolicyLike, policy_chain
 from gridabs.errors import InputError, LimitError
 from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, owners
-from gridabs.solving import TIE, Solution, solve
+from gridabs.solving import TIE, Solution, optimum, solve
 
 Kind: TypeAlias = Literal["model", "q_pi", "q_star", "a_star", "pi_star"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -132,7 +132,7 @@ def test_measures_out_of_reach_are_left_out_with_a_reason(monkeypatch):
     found = gridabs.score(mdp, gridabs.abstract(mdp, Random(3)), max_work=100)
     assert set(found.withheld) == {"value_loss", "value_mae", "value_mse", "compression", "states_saved"}
     assert all(getattr(found, measure) is None for measure in found.withheld)
-    assert gridabs.score(mdp, refine(mdp), max_work=100).value_loss == 0
+    assert gridabs.score(mdp, refine(mdp), max_work=1e4).value_loss == 0
     with pytest.raises(LimitError, match="limited to 8 states"):
         compression(mdp, None)
 
