@@ -22,7 +22,7 @@ def kernel_seconds(results):
     for (name, grouping), plays in results.plays.drop_duplicates("seed").groupby(["map", "grouping"]):
         mdp, abstraction = results.mdp(name), None if grouping == "ground" else results.abstraction(grouping)
         for play in plays.itertuples():
-            agent = planners.MCTS(play.budget, int(play.planner.split()[-1])).agents(mdp, abstraction)()
+            agent = planners.MCTS(play.budget, play.planner_depth).agents(mdp, abstraction)()
             started = time.process_time()
             agent.play(play.seed, 0, episodes, limits[name], *arrays)
             seconds += time.process_time() - started
@@ -46,9 +46,7 @@ def test_planning_sweep(benchmark, tmp_path, workers):
     kernel = kernel_seconds(results)
     simulations = int(results.plays.drop_duplicates("seed")["simulations"].sum())
     benchmark.extra_info.update(simulations=simulations, cpu_seconds=seconds, kernel_seconds=kernel)
-    print(
-        f"\n{simulations:,} simulations: {seconds:.2f} s of CPU, {seconds / kernel:.3f} times the kernel's {kernel:.2f} s"
-    )
+    print(f"\n{simulations:,} simulations in {seconds:.2f} s of CPU, {seconds / kernel:.3f} times the kernel's")
 
 
 def made_up_answers(folder, models, prompts):

@@ -22,11 +22,14 @@ class Estimate:
     llm_calls: int  # if every first reply is usable
     plays: int  # at most, since equal partitions are played once
     episodes: int
+    llm_planners: int = 0  # whose calls depend on how the episodes go
 
     def __str__(self) -> str:
         return (
             f"{self.samples:,} samples, with {self.llm_calls:,} LLM calls if every first reply is usable\n"
             f"at most {self.episodes:,} episodes, in {self.plays:,} plays of one grouping by one planner"
+            + "\nand the calls of the LLM planners, which depend on how the episodes go"
+            * bool(self.llm_planners)
         )
 
 
@@ -92,7 +95,8 @@ class Backlog:
             if self._awaited[series.key]
         )
         calls = sum(task.plugin.model is not None for task in self.samples)
-        return Estimate(len(self.samples), calls, plays, plays * self._plan.settings.episodes)
+        asking = sum(planner.model is not None for planner in self._plan.planners) if plays else 0
+        return Estimate(len(self.samples), calls, plays, plays * self._plan.settings.episodes, asking)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._store.rows(query, *values) if self._store else []

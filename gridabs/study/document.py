@@ -99,6 +99,8 @@ class Document:
             problem = f"{key or 'the file'} must hold keys with values"
         else:
             problem = f"{key}: {fault['msg'].removeprefix('Value error, ')}"
+            if fault["type"] in ("int_type", "float_type") and isinstance(fault["input"], str):
+                problem += ", written without quotes"
         raise InputError(f"{self.where(place, problem)}: {problem}")
 
     @contextmanager

@@ -98,7 +98,7 @@ def interaction(rows: pd.DataFrame, across: str, lines: str, measures: Sequence[
         if numeric:
             axes.set_xscale("log")
             axes.minorticks_off()
-        labels = [f"{level:g}" if numeric else _short(level, 24) for level in levels]
+        labels = [_short(level, 24) for level in levels]
         slanted = sum(map(len, labels)) > 32
         axes.set_xticks(list(places.values()), labels, rotation=40 * slanted, ha="right" if slanted else "center")
         axes.set(xlabel="size, billions of parameters" if numeric else across.replace("_", " "), ylabel=measure)
@@ -187,5 +187,5 @@ def _levels(frame: pd.DataFrame, factor: str) -> list[Any]:
 
 
 def _short(name: object, width: int) -> str:
-    text = " ".join(str(name).split())
+    text = f"{name:g}" if isinstance(name, float) else " ".join(str(name).split())
     return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-width // 2 :]}"

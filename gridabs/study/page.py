@@ -65,7 +65,7 @@ def write_report(results: Results, out: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
         page = environment.get_template("report.html.j2").render(
             results=results,
-            terms={"model": "model" if results.providers["prompt"].notna().any() else "provider"},
+            terms={"size": "model size", "model": "model" if results.providers["prompt"].notna().any() else "provider"},
             title=results.folder.resolve().name,
             notes=list(_notes(results)),
             rankings=list(_rankings(results)),

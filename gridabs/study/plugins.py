@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import inspect
 import json
+import pkgutil
 import sys
 import uuid
 from collections.abc import Iterator, Mapping
@@ -29,7 +30,6 @@ from gridabs.study.settings import ModelEntry, PluginEntry, sweep
 CORES, INTERPRETER, DEFAULT_SERVER = "the cores", "the interpreter", "the default server"
 
 _REGISTRIES = {"provider": provider_registry, "planner": planners.registry}
-_CALL_COST = 10**8  # a reply, in simulations; it only weighs tasks in the estimate of the time left
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +83,7 @@ class Plugin:
     seed: str = ""  # of what it is, apart from the wording of its code and the patience of its calls
     lanes: tuple[str, ...] = (INTERPRETER,)
     model: str | None = None  # the LLM that it asks
-    cost: float = 1.0
+    cost: float = 1.0  # simulations a move, where it has such a budget
     precious: bool = False  # whether each result is worth a commit of its own
     factors: dict[str, Any] = field(default_factory=dict)
 
@@ -132,7 +132,8 @@ def _normalised(role: str, given: Any, models: list[str] | None) -> tuple[Any, l
     if name not in _REGISTRIES[role].built_in:
         return spec, []
     spec = dict(spec)
-    if argument and (key := {"llm": "model", "repaired": "provider"}.get(name)) and key not in spec:
+    key = next(iter(inspect.signature(pkgutil.resolve_name(_REGISTRIES[role].built_in[name])).parameters), None)
+    if argument and key in ("model", "provider") and key not in spec:
         spec |= {"name": name, key: argument}
     if models and name == "llm":
         described = {
@@ -169,18 +170,23 @@ def _recipe(role: str, choice: dict[str, Any], folder: Path) -> tuple[Recipe, di
 
 def _plugin(recipe: Recipe, traits: dict[str, Any], servers: list[str]) -> Plugin:
     core = recipe.layers()[-1]
-    asks = core.built_in and ("model" in core.options or isinstance(getattr(make(core), "chat", None), Chat))
+    asks = core.built_in and "model" in core.options
     lanes = tuple(servers or [DEFAULT_SERVER]) if asks else (INTERPRETER,)
     # Making it for each server checks their addresses.
     layers = [{layer: make(layer, server_of(lane)) for layer in recipe.layers()} for lane in lanes][0]  # noqa: RUF015
-    made, model = layers[recipe], layers[core].chat.name if asks else None
+    made, model = layers[recipe], core.options["model"] if asks else None
     compiled = recipe.role == "planner" and isinstance(as_planner(made), CompiledPlanner)
     essence = [_essence(layer, found) for layer, found in layers.items()]
     details = [_details(layer, found) for layer, found in layers.items()]
     budget = getattr(made, "simulations", recipe.options.get("simulations"))
     budget = budget if isinstance(budget, int) else None
     if recipe.role == "planner":
-        factors = {"kind": recipe.name.partition(":")[0] if recipe.built_in else recipe.name, "budget": budget}
+        factors: dict[str, Any] = {
+            "kind": recipe.name.partition(":")[0] if recipe.built_in else recipe.name,
+            "budget": budget,
+        }
+        options = {key: value for key, value in recipe.hide(recipe.options).items() if key != "simulations"}
+        factors |= {f"planner_{key}": v if isinstance(v, int | float) else _text(v) for key, v in options.items()}
         name = label(recipe.name, recipe.options)
     else:
         name, factors = _provider_factors(recipe, layers[core])
@@ -191,7 +197,7 @@ def _plugin(recipe: Recipe, traits: dict[str, Any], servers: list[str]) -> Plugi
         seed=digest(essence),
         lanes=(CORES,) if compiled else lanes,
         model=model,
-        cost=_CALL_COST if asks else budget or 100,
+        cost=budget or 100,
         precious=asks or not core.built_in,
         factors=factors | traits,
     )

@@ -27,6 +27,8 @@ log = logging.getLogger("gridabs.study")
 
 # Results that are quick to make again share a commit, at most this much later.
 COMMIT_SECONDS = 0.5
+# They overlap. Progress shows the first that has work left, as each has a pace of its own.
+_STAGES = ("asking models", "sampling", "playing")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def run(
                 store.commit()
             raise
         store.commit()
-        return Summary(done["sampling"], done["playing"], *_failures(plan, store))
+        return Summary(done["samples"], done["plays"], *_failures(plan, store))
 
 
 class _Dispatcher:
@@ -97,7 +99,7 @@ class _Dispatcher:
     def finish(self, progress: Progress) -> Counter[str]:
         while self.left.total():
             self._fill_lanes()
-            stage = "sampling" if self.left["sampling"] else "playing"
+            stage = next(stage for stage in _STAGES if self.left[stage])
             progress(stage, self.spent[stage], self.total[stage])
             if finished := self.pool.wait(COMMIT_SECONDS):
                 self._receive(*finished)
@@ -140,7 +142,7 @@ class _Dispatcher:
         if task.plugin.precious:
             self.store.commit()
         self.left[_stage(task)] -= 1
-        self.done[_stage(task)] += 1
+        self.done["samples" if task.is_sample else "plays"] += 1
         self.spent[_stage(task)] += task.cost
         if task.is_sample:
             self._enqueue(self.backlog.after(task))
@@ -156,7 +158,7 @@ class _Dispatcher:
 
 
 def _stage(task: Task) -> str:
-    return "sampling" if task.is_sample else "playing"
+    return _STAGES[0 if task.plugin.model else 1 if task.is_sample else 2]
 
 
 def _pool(plan: Plan, store: Store, workers: int, scheduler: str | None) -> Pool:

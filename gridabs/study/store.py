@@ -57,6 +57,7 @@ class Store:
     def __init__(self, folder: Path, *, write: bool = False) -> None:
         self.path = folder / FILE
         self._turn = threading.RLock()
+        self._fault: str | None = None
         if not write and not self.path.is_file():
             raise InputError(f"{folder} holds no study; `gridabs study run SETTINGS --out {folder}` makes one")
         with ExitStack() as resources, self._access():
@@ -107,13 +108,17 @@ class Store:
 
     @contextmanager
     def _access(self) -> Iterator[None]:
-        try:
-            with self._turn:
+        """One fault ends all use. It may have rolled back rows on which another thread's next row depends."""
+        with self._turn:
+            if self._fault is not None:
+                raise StoreError(self._fault)
+            try:
                 yield
-        except (sqlite3.Error, OSError) as error:
-            writing = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-            advice = ". If the disk is full, make room; the same command then resumes" * writing
-            raise StoreError(f"cannot use {self.path}: {error}{advice}") from error
+            except (sqlite3.Error, OSError) as error:
+                writing = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+                advice = ". If the disk is full, make room; the same command then resumes" * writing
+                self._fault = f"cannot use {self.path}: {error}{advice}"
+                raise StoreError(self._fault) from error
 
 
 @contextmanager

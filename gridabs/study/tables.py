@@ -1,6 +1,7 @@
 """A study's results as pandas data frames."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from gridabs.study.store import Store, printable, to_json
 MEASURES = ("similarity", "composite", "gain")
 RANKINGS = ("model", "prompt", "provider")
 _PLAY_COLUMNS = ["seed", "mean_return", "return_sd", "mean_steps", "solved", "simulations"]
+_ASKED = ("prompt_tokens", "reply_tokens", "repairs")
+_PUBLISHED = ("published_score", "published_similarity")
 _STAMPS = ["work_seconds", "finished_at"]
 
 
@@ -50,9 +53,7 @@ class Results:
     @cached_property
     def providers(self) -> pd.DataFrame:
         """Each provider's factors. One that asks no LLM has its name as its `model`."""
-        frame = pd.DataFrame(self.plan["providers"])
-        first = ["provider", "model", "family", "size", "prompt"]
-        frame = frame.reindex(columns=first + [name for name in frame if name not in first])
+        frame = _led_by(self.plan["providers"], "provider", "model", "family", "size", "prompt")
         return frame.astype(dict.fromkeys(frame, object) | {"size": float})
 
     @cached_property
@@ -67,15 +68,10 @@ class Results:
         groups = frame.dropna(subset="grouping").groupby(["map", "provider"])["grouping"]
         chosen = [best(dict(zip(own.index, map(self._scores.__getitem__, own), strict=True))) for _, own in groups]
         frame["best"] = frame.index.isin(chosen)
-        if self.plan["imported"]:
-            query = "SELECT series, number, record FROM samples WHERE series = ? AND grouping IS NOT NULL"
-            with Store(self.folder) as store:
-                found = [row for key in self._series["series"].unique() for row in store.rows(query, key)]
-            records = {(series, number): json.loads(record) for series, number, record in found}
-            for name in ("published_score", "published_similarity"):
-                frame[name] = [
-                    records.get(key, {}).get(name) for key in zip(frame["series"], frame["number"], strict=True)
-                ]
+        if recorded := _PUBLISHED if self.plan["imported"] else _ASKED if self.plan["prompts"] else ():
+            facts = {place: [_flat(record.get(name)) for name in recorded] for place, record in self._records()}
+            places = zip(frame["series"], frame["number"], frame["retry"], strict=True)
+            frame = frame.join(_whole(pd.DataFrame([facts[place] for place in places], frame.index, list(recorded))))
         return self._described(frame.drop(columns="series"))
 
     @cached_property
@@ -96,7 +92,7 @@ class Results:
         agents = pd.DataFrame(controls + sampled, columns=["map", "agent", "provider", "model", "number", "grouping"])
         frame = (
             pd.DataFrame(self.plan["sweeps"], columns=["map", "planner", "sweep"])
-            .merge(pd.DataFrame(self.plan["planners"], columns=["planner", "kind", "budget"]))
+            .merge(_whole(_led_by(self.plan["planners"], "planner", "kind", "budget")))
             .merge(agents.astype({"number": "Int64"}))
             .merge(self._plays, on=["sweep", "grouping"])
             .astype(dict.fromkeys(_PLAY_COLUMNS[1:-1], float) | {"simulations": "Int64"})
@@ -233,6 +229,15 @@ class Results:
             raise InputError(f"cannot write to {folder}: {error.strerror}") from None
         return paths
 
+    def _records(self) -> Iterator[tuple[tuple[str, int, int], dict[str, Any]]]:
+        """One at a time, since together they can outgrow memory."""
+        with Store(self.folder) as store:
+            for key in self._series["series"].unique():
+                for number, retry, text in store.rows(
+                    "SELECT number, retry, record FROM samples WHERE series = ?", key
+                ):
+                    yield (key, number, retry), record if isinstance(record := json.loads(text), dict) else {}
+
     @cached_property
     def _all_tries(self) -> pd.DataFrame:
         frame = self._series.reset_index(names="order").merge(self._tries, on="series")
@@ -250,6 +255,16 @@ class Results:
 
 def _frame(store: Store, query: str, columns: str) -> pd.DataFrame:
     return pd.DataFrame(store.rows(query), columns=columns.split(", "))
+
+
+def _led_by(rows: list[dict[str, Any]], *first: str) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(dict.fromkeys([*first, *(name for row in rows for name in row)])))
+
+
+def _whole(frame: pd.DataFrame) -> pd.DataFrame:
+    """With whole numbers kept whole in columns that have gaps."""
+    floats = frame.select_dtypes("float").fillna(0)
+    return frame.astype({name: "Int64" for name in floats if all(x % 1 == 0 and abs(x) < 2**53 for x in floats[name])})
 
 
 def _abstraction(store: Store, key: str) -> Abstraction:

@@ -88,7 +88,7 @@ class Task:
 
 
 Outcome: TypeAlias = dict[str, Row] | GridAbsError
-"""The new row of each table, or an error that is no result of the task and so ends the run."""
+"""The new row of each table, the one that marks the task as done last; or an error that ends the run."""
 
 
 def perform(
@@ -107,7 +107,8 @@ def perform(
     stamp = {"seed": task.seed, "work_seconds": time.perf_counter() - started, "finished_at": now()}
     if answer := task.arguments.get("answer"):
         reply = to_json({"reply": answer["reply"]})
-        rows["replies"] = {"task": task.key, "seed": task.seed, "request": "", "received_at": now(), "reply": reply}
+        row = {"task": task.key, "seed": task.seed, "request": "", "received_at": now(), "reply": reply}
+        rows = {"replies": row} | rows
     rows["samples" if task.is_sample else "plays"] |= task.place | stamp
     return rows
 

@@ -51,7 +51,7 @@ def seeds(*servers):
 
 
 def query(out, text):
-    with closing(sqlite3.connect(out / "study.sqlite")) as store:
+    with closing(sqlite3.connect(out / "study.sqlite")) as store, store:
         return store.execute(text).fetchall()
 
 

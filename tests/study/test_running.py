@@ -7,7 +7,7 @@ import pytest
 import gridabs
 from gridabs import GridAbsError, planners, study
 from gridabs.errors import ServerError
-from tests.llm.standin import StandIn, Status
+from tests.llm.standin import Reply, StandIn, Status
 from tests.study.support import MAPS, ROOT, by_seed, contents, llm, process, query, run, seeds, write
 
 
@@ -222,3 +222,16 @@ def test_progress_counts_up_through_both_stages(tmp_path):
     assert sampling == sorted(sampling)
     assert all(0 <= done < total for _, done, total in seen)
     assert study.estimate(plan, tmp_path) == study.Estimate(0, 0, 0, 0)
+
+
+def test_an_llm_planner_uses_the_server_and_the_journal(tmp_path):
+    with StandIn(Reply("A", chances={"A": 0.3, "B": 0.6, "Yes": 0.1})) as server:
+        planner = {"name": "rap:stand-in:1b", "base_url": server.url, "iterations": 2, "depth": 2}
+        plan = study.plan({"maps": {"layout": "SG"}, "planners": planner, "episodes": 2})
+        assert "LLM planners" in str(study.estimate(plan))
+        study.run(plan, tmp_path)
+        calls, before = len(server.chats), contents(tmp_path)
+        query(tmp_path, "DELETE FROM plays")
+        assert study.run(plan, tmp_path) == study.Summary(0, 2, 0, 0)
+    assert len(server.chats) == calls > 0
+    assert contents(tmp_path) == before
