@@ -34,6 +34,8 @@ READ = [
     "### Group A\n[0, 4]\nThese are corners.\n\n### Group B\n[1, 2, 5]\n\n### Group C\n[3]",
     "Cluster 1: corners\n  - States: 0, 4\nCluster 2: edges\n  - States: 1, 2, 5\nCluster 3: goal\n  - States: 3",
     "Group 1: 0, 1\nGroup 2: 2, 3, 4, 5\n\nThe final grouping:\nGroup 1: 0, 4\nGroup 2: 1, 2, 5\nGroup 3: 3",
+    f"My first try is {OTHER}.\n\nMy final answer is this:\n\nGrouping by symmetry:\n{LIST}",
+    "```\n0 2 4\n1 X 6\n3 5 7\n```\n\nThe groups:\nA: {0, 4}\nB: {1, 2, 5}\nC: {3}",
     f'The grid is:\n[[0, 2, 4], [1, "X", 5], [3, "X", "X"]]\n\nThe final grouping:\n{LIST}',
 ]
 
@@ -73,6 +75,8 @@ DECLINED = [
     f"{LIST}\nHowever, state 5 should join the first group.",
     f"{LIST}\nOn second thought, merge the last two groups.",
     f"{LIST}\nA better grouping puts 3 with 0.",
+    f"Final answer:\n{LIST}\nBy colour:\n{OTHER}",
+    f"{LIST}\nOr rather:\n```\n0 1 2\n3 4 5\n```",
     f"Option 1: {LIST}\nOption 2: {OTHER}",
     f"{LIST} or {OTHER}",
     f"Final answer: {LIST}\nA coarser answer would be {OTHER}",

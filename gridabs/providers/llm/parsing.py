@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
 from gridabs import checks
@@ -34,6 +34,7 @@ _OTHER_DATA = re.compile(
     r"(?i)(?<![a-z])(?:grid|map|layout|matrix|rows?|path|route|neighbou?rs?|adjacency|transitions?|coordinates?|"
     r"positions?|distances|values?|actions?|obstacles|walls|number|total|count|size)(?![a-z])|^states? ?\d"
 )
+_MAP_ROW = re.compile(r"[\dX?]++(?: ++[\dX?]++){2,}+")
 _CODE = re.compile(r"(?m)^[ \t]*(?:def |import |for \w+ in |return |print\()")
 _FINAL = re.compile(r"(?i)\b(?:final|answer|therefore|thus|revised|corrected)")
 _TENTATIVE = re.compile(
@@ -166,18 +167,22 @@ def _are_one_answer(lines: list[_Entry]) -> bool:
 def _is_last_word(answer: list[_Entry], earlier: list[_Entry], prose: list[str]) -> bool:
     """Whether the text around an answer leaves it standing, and complete."""
     groups, first, whole = _groups(answer), answer[0].line, answer[0].whole
-    lead = next((line for line in reversed(prose[: first + whole]) if line), "").rpartition(". ")[2]
+    before, after = prose[: first + whole], prose[first + whole :]
+    *_, title, lead = "", "", *filter(None, before[earlier[-1].line + 1 if earlier else 0 :])
+    lead = lead.rpartition(". ")[2]
+    final = _FINAL.search(lead) or (title.endswith(":") and _FINAL.search(title))
     rivals = [_groups([entry]) for entry in earlier if entry.whole] + [_groups([e for e in earlier if not e.whole])]
     contested = any(rival and set(map(frozenset, rival)) != set(map(frozenset, groups)) for rival in rivals)
-    if (contested and not _FINAL.search(lead)) or _TENTATIVE.search(lead) or _UNLISTED.search(lead):
+    if (contested and not final) or _TENTATIVE.search(lead) or _UNLISTED.search(lead):
         return False
     if _OTHER_DATA.search(lead) and not re.search(r"(?i)group|cluster|abstract|partition", lead):
         return False
     if whole and earlier and earlier[-1].groups is None and earlier[-1].line >= first - 1:
         return False  # the parts of one cluster, under its heading
-    # Lines may be all that we could read of a longer answer, so then every state in the text must be among them.
-    named = _numbers(" ".join(prose[first + 1 :])) if whole else [*_numbers(" ".join(prose)), *chain(*_groups(earlier))]
-    return set(named) <= set(chain(*groups)) and not any(_disputes(line, groups) for line in prose[first + whole :])
+    named = _numbers(" ".join(after))
+    if not whole:  # lines may be all that we could read of a longer answer, so no other state may come up at all
+        named += [*_numbers(" ".join(filterfalse(_MAP_ROW.fullmatch, before))), *chain(*_groups(earlier))]
+    return set(named) <= set(chain(*groups)) and not any(_disputes(line, groups) for line in after)
 
 
 def _disputes(line: str, groups: list[list[int]]) -> bool:
@@ -185,7 +190,7 @@ def _disputes(line: str, groups: list[list[int]]) -> bool:
     if _RETRACTION.search(line) or _UNLISTED.search(line) or (_AMENDMENT.search(line) and re.search(r"\d", line)):
         return True
     lists = [
-        set(_numbers(found)) for found in re.findall(r"\d++(?:(?:,| and| with| &|, and) ?(?:state )?\d++)++", line)
+        set(_numbers(found)) for found in re.findall(r"\d++(?:(?:,| and| with| &|, and| ) ?(?:state )?\d++)++", line)
     ]
     return any(not any(states.issubset(group) for group in groups) for states in lists)
 
