@@ -56,6 +56,7 @@ def hausdorff(a: Tables, b: Tables, allowance: int) -> float: ...
 
 @disjoint_base
 class Agent:
+    def __init__(self, *args: Any, **kwargs: Any) -> None: ...
     simulations: int
     cancelled: bool
     def play(

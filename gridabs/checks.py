@@ -27,7 +27,7 @@ def real(name: str, value: object, low: float = 0.0, high: float = 1e100) -> flo
     """Return `value` as a float from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not (value <= high and not value < low):
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {reprlib.repr(value)}")
-    return float(value)
+    return float(value) if value < 1e300 else math.inf
 
 
 def seed(value: object) -> int:
@@ -39,6 +39,20 @@ def instance(name: str, value: object, kind: type[T]) -> T:
     """Return `value` if it is a `kind`."""
     if not isinstance(value, kind):
         raise InputError(f"{name} must be of type {kind.__name__}, not {reprlib.repr(value)}")
+    return value
+
+
+def listed(name: str, items: Iterable[T]) -> list[T]:
+    """Return `items` as a list. One string is not a list of strings."""
+    if isinstance(items, str) or not np.iterable(items):
+        raise InputError(f"{name} must be a list, such as [{reprlib.repr(items)}]")
+    return list(items)
+
+
+def optional_function(name: str, value: T) -> T:
+    """Return `value` if it is callable or None."""
+    if value is not None and not callable(value):
+        raise InputError(f"{name} must be a function, not {reprlib.repr(value)}")
     return value
 
 

@@ -68,21 +68,18 @@ class MDP:
         keep = partial(object.__setattr__, self)
         keep("n_actions", checks.whole("n_actions", self.n_actions, 1, MAX_ACTIONS))
         keep("gamma", checks.real("gamma", self.gamma, 0, 1))
+        checks.instance("name", self.name, str)
         for name, dtype in _DTYPES.items():
-            array = checks.numeric(name, getattr(self, name), integers=dtype is np.int32)
-            if array.ndim != 1:
-                raise InputError(f"{name} must have one dimension, not the shape {array.shape}")
-            if array.dtype != dtype and dtype is np.int32 and not np.array_equal(array, array.astype(dtype)):
-                raise InputError(f"{name} must fit in 32 bits")
-            keep(name, read_only(np.require(array, dtype, ["C", "A"])))
+            keep(name, _table(name, getattr(self, name), dtype))
         for name, dtype in (("coordinates", np.int32), ("walls", np.bool_)):
             if getattr(self, name) is not None:
-                keep(name, read_only(np.require(checks.numeric(name, getattr(self, name)), dtype, ["C", "A"])))
+                keep(name, _table(name, getattr(self, name), dtype, dimensions=2))
         if self.coordinates is not None and self.coordinates.shape != (self.n_states, 2):
             raise InputError(f"coordinates must have the shape ({self.n_states}, 2), not {self.coordinates.shape}")
         for name, size in (("action_names", self.n_actions), ("facts", self.n_states)):
-            if getattr(self, name) is not None and len(getattr(self, name)) != size:
-                raise InputError(f"{name} must have {size} entries, not {len(getattr(self, name))}")
+            given = getattr(self, name)
+            if given is not None and not (isinstance(given, Sequence) and len(given) == size):
+                raise InputError(f"{name} must be a list of {size} entries")
         keep("kernel", _core.Model(self))
 
     @classmethod
@@ -199,6 +196,7 @@ class MDP:
 
     def with_pairs(self, first_pair: Ints, action: Ints, source: Ints) -> MDP:
         """The same states with new pairs: pair `i` is labelled `action[i]` and behaves as our pair `source[i]`."""
+        source = _table("source", np.array(checks.numeric("source", source)), np.int32)
         outcomes = _core.blend(self.kernel, np.arange(len(source) + 1, dtype=np.int32), source, None, None)
         return dataclasses.replace(self, first_pair=first_pair, action=action, **outcomes)
 
@@ -281,6 +279,17 @@ def state_mask(name: str, states: npt.ArrayLike, size: int) -> Flags:
     mask = np.zeros(size, np.bool_)
     mask[indices] = True
     return mask
+
+
+def _table(name: str, values: object, dtype: type, dimensions: int = 1) -> npt.NDArray[Any]:
+    """`values` as kernels need them: contiguous, of `dtype` and read-only."""
+    array = checks.numeric(name, values, integers=dtype is np.int32)
+    if array.ndim != dimensions:
+        raise InputError(f"{name} must be a {dimensions}-dimensional array, not one of the shape {array.shape}")
+    table = np.require(array, dtype, ["C", "A"])
+    if dtype is np.int32 and table is not array and not np.array_equal(table, array):
+        raise InputError(f"{name} must fit in 32 bits")
+    return read_only(table)
 
 
 def _start_distribution(start: npt.ArrayLike, n_states: int) -> Floats:

@@ -66,11 +66,12 @@ cdef class BestFirst:
 
     cdef inline i32 straightest(self, i32 state) noexcept nogil:
         """The pair that lands nearest to the aim as the crow flies. Favouring it keeps ties away from the edges."""
-        cdef i32 pair, best = 0
+        cdef i32 pair, target, best = 0
         cdef double rows, columns, least = INFINITY
         for pair in range(self.model.first_pair[state], self.model.first_pair[state + 1]):
-            rows = <double>self.model.coordinates[self.model.next_state[pair], 0] - self.model.coordinates[self.aim, 0]
-            columns = <double>self.model.coordinates[self.model.next_state[pair], 1] - self.model.coordinates[self.aim, 1]
+            target = self.model.next_state[pair]
+            rows = <double>self.model.coordinates[target, 0] - self.model.coordinates[self.aim, 0]
+            columns = <double>self.model.coordinates[target, 1] - self.model.coordinates[self.aim, 1]
             if rows * rows + columns * columns < least:
                 best, least = pair, rows * rows + columns * columns
         return best

@@ -100,5 +100,5 @@ cdef class StateSpace:
                 state += 1
                 first_pair[state] = n_pairs
                 breathe(&work, self.n_facts + self.watcher.shape[0])
-        arrays = self.states[:state], goal_array[:state], first_array[:state + 1], action[:n_pairs], next_state[:n_pairs]
+        arrays = self.states[:state], goal_array[:state], first_pair[:state + 1], action[:n_pairs], next_state[:n_pairs]
         return tuple(map(np.array, arrays))

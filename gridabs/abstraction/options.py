@@ -68,14 +68,14 @@ def induced_abstraction(mdp: MDP, options: Iterable[Option]) -> Abstraction:
     return found
 
 
-def induced_options(mdp: MDP, grouping: Grouping) -> list[Option]:
+def induced_options(mdp: MDP, abstraction: Grouping) -> list[Option]:
     """One option for each ordered pair of adjacent clusters, named as in "0 to 2".
 
     It starts in the first, wherever the second can be reached without passing through a third, plays the policy that
     best gets there, and stops on leaving those states. A cluster's terminal members count as a cluster apart.
     """
-    labels = as_abstraction(mdp, grouping).labels
-    found = templates(mdp, grouping)
+    labels = as_abstraction(mdp, abstraction).labels
+    found = templates(mdp, abstraction)
     _require_room(mdp, len(found.target))
     first, members = _core.group_by(found.block, len(found.first_option) - 1)
     lowest = members[first[:-1]]
@@ -93,9 +93,7 @@ def induced_options(mdp: MDP, grouping: Grouping) -> list[Option]:
 
 
 def _listed(mdp: MDP, options: Iterable[Option]) -> list[Option]:
-    if not isinstance(options, Iterable):
-        raise InputError(f"options must be a list, such as [{options!r}]")
-    listed = [checks.instance("each option", option, Option) for option in options]
+    listed = [checks.instance("each option", option, Option) for option in checks.listed("options", options)]
     _require_room(check_mdp(mdp), len(listed))
     return listed
 

@@ -71,16 +71,16 @@ class Abstraction:
 Grouping: TypeAlias = Abstraction | Clusters | None
 
 
-def as_abstraction(mdp: MDP, grouping: Grouping) -> Abstraction:
-    """Check `grouping` against `mdp`. None, the ground model, keeps every state apart."""
+def as_abstraction(mdp: MDP, abstraction: Grouping) -> Abstraction:
+    """Check `abstraction` against `mdp`. None, the ground model, keeps every state apart."""
     n_states = check_mdp(mdp).n_states
-    if grouping is None:
+    if abstraction is None:
         return Abstraction(np.arange(n_states))
-    if not isinstance(grouping, Abstraction):
-        return Abstraction.from_clusters(grouping, n_states)
-    if len(grouping.labels) != n_states:
-        raise InputError(f"the abstraction has {len(grouping.labels):,} states, but {mdp.name} has {n_states:,}")
-    return grouping
+    if not isinstance(abstraction, Abstraction):
+        return Abstraction.from_clusters(abstraction, n_states)
+    if len(abstraction.labels) != n_states:
+        raise InputError(f"the abstraction has {len(abstraction.labels):,} states, but {mdp.name} has {n_states:,}")
+    return abstraction
 
 
 def split_terminals(mdp: MDP, abstraction: Abstraction) -> Abstraction:

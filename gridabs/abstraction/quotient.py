@@ -53,9 +53,9 @@ class Quotient:
         return int(min(found)), int(max(found))
 
 
-def quotient(mdp: MDP, grouping: Grouping) -> Quotient:
+def quotient(mdp: MDP, abstraction: Grouping) -> Quotient:
     """The quotient of `mdp` under any grouping, exact or not."""
-    abstraction = as_abstraction(mdp, grouping)
+    abstraction = as_abstraction(mdp, abstraction)
     blocks = split_terminals(mdp, abstraction)
     first_pair, example, pair_of, has_all = _core.abstract_pairs(mdp.kernel, blocks.labels, len(blocks))
     return Quotient(mdp, abstraction, blocks.labels, pair_of, has_all, first_pair, example)

@@ -29,9 +29,9 @@ class Templates:
     pair: Ints  # [n_rows]
 
 
-def templates(mdp: MDP, grouping: Grouping) -> Templates:
+def templates(mdp: MDP, abstraction: Grouping) -> Templates:
     """Complete each option with the policy that best reaches its target without leaving its own block first."""
-    blocks = split_terminals(mdp, as_abstraction(mdp, grouping))
+    blocks = split_terminals(mdp, as_abstraction(mdp, abstraction))
     block, n_blocks = blocks.labels, len(blocks)
     origin = mdp.pair_state[owners(mdp.first_outcome)]
     crossing = ~mdp.terminal[origin] & (block[origin] != block[mdp.next_state])

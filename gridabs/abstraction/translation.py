@@ -22,12 +22,12 @@ class Translation:
     played: Ints  # the ground pair that is played for it
 
 
-def translate(mdp: MDP, grouping: Grouping) -> Translation:
+def translate(mdp: MDP, abstraction: Grouping) -> Translation:
     """Where all of a cluster's members have the same signatures, an action means what it does from the lowest of them.
 
     In any other cluster actions pass through unchanged, so that no grouping hides a move.
     """
-    merged = quotient(mdp, grouping)
+    merged = quotient(mdp, abstraction)
     alike = np.bincount(merged.state_of, ~merged.has_all | mdp.terminal) == 0
     translation = _follow_leaders(merged, alike)
     if merged.conflict is None:

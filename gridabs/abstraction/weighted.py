@@ -14,14 +14,14 @@ from gridabs.mdp import MDP, Floats, Ints, offsets, owners
 
 
 def weighted_quotient(
-    mdp: MDP, grouping: Grouping, weights: npt.ArrayLike | None = None, *, translated: bool = False
+    mdp: MDP, abstraction: Grouping, weights: npt.ArrayLike | None = None, *, translated: bool = False
 ) -> MDP:
     """The MDP whose states are the clusters, with rewards and transitions averaged over their members.
 
     `weights` [n_states], uniform by default, are normalised over the members that have an action. A terminal member
     has every action, and stays where it is, unpaid. With `translated`, actions mean what they do in the wrapper.
     """
-    abstraction = as_abstraction(mdp, grouping)
+    abstraction = as_abstraction(mdp, abstraction)
     labels, size = abstraction.labels, len(abstraction)
     shares = _shares(mdp, labels, weights)
     state, action, played = mdp.pair_state, mdp.action, np.arange(mdp.n_pairs, dtype=np.int32)

@@ -50,21 +50,21 @@ class Scene:
 
 
 def draw(
-    mdp: MDP, grouping: Grouping = None, *, compare: bool = False, path: npt.ArrayLike = (), title: str | None = None
+    mdp: MDP, abstraction: Grouping = None, *, compare: bool = False, path: npt.ArrayLike = (), title: str | None = None
 ) -> Figure:
-    """A matplotlib figure of `mdp` with the clusters of `grouping` numbered, and those that merge states coloured.
+    """A matplotlib figure of `mdp` with the clusters of `abstraction` numbered, and those that merge states coloured.
 
     Without a grouping it numbers the states. `compare` adds the exact abstraction and marks the `wrongly_merged`
     cells. `path` is a list of states to draw a line through, and `title` names the grouping.
     """
     from gridabs.envs.figures import figure
 
-    return figure(_scene(mdp, grouping, compare, path, title))
+    return figure(_scene(mdp, abstraction, compare, path, title))
 
 
 def draw_text(
     mdp: MDP,
-    grouping: Grouping = None,
+    abstraction: Grouping = None,
     *,
     compare: bool = False,
     path: npt.ArrayLike = (),
@@ -72,7 +72,7 @@ def draw_text(
     color: bool = False,
 ) -> str:
     """As `draw`, in text. With `color`, it uses ANSI codes, and leaves out the numbers if they would not fit."""
-    scene = _scene(mdp, grouping, compare, path, title)
+    scene = _scene(mdp, abstraction, compare, path, title)
     rows, columns = scene.layout.cells.shape
     if rows * columns > MAX_TEXT_CELLS:
         raise LimitError(f"{rows}x{columns} cells are too many to draw as text; draw a figure (--out FILE) instead")
@@ -99,12 +99,12 @@ def draw_text(
     return "\n\n".join([scene.heading, *body, "   ".join(mark for mark, used in marks.items() if used)]).rstrip()
 
 
-def wrongly_merged(mdp: MDP, grouping: Grouping) -> Flags:
+def wrongly_merged(mdp: MDP, abstraction: Grouping) -> Flags:
     """[n_states] Whether each state's cluster holds states that the exact abstraction keeps apart.
 
     None does if the grouping is itself exact, as a coarser one under the `onto` matching is.
     """
-    merged = quotient(mdp, grouping)
+    merged = quotient(mdp, abstraction)
     labels, exact = merged.abstraction.labels, refine(mdp).labels
     differs = exact != exact[_lowest_members(merged.abstraction)[labels]]
     return (np.bincount(labels, differs) > 0)[labels] & (merged.conflict is not None)
@@ -115,8 +115,9 @@ def _lowest_members(abstraction: Abstraction) -> npt.NDArray[np.intp]:
     return np.flatnonzero(np.diff(np.maximum.accumulate(abstraction.labels), prepend=-1))
 
 
-def _scene(mdp: MDP, grouping: Grouping, compare: bool, path: npt.ArrayLike, title: str | None) -> Scene:
-    layout, candidate = Layout.of(check_mdp(mdp)), as_abstraction(mdp, grouping)
+def _scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLike, title: str | None) -> Scene:
+    title = None if title is None else checks.instance("title", title, str)
+    layout, candidate = Layout.of(check_mdp(mdp)), as_abstraction(mdp, abstraction)
     states = checks.numeric("path", path, integers=True).astype(np.int64)
     if states.ndim != 1 or np.any((states < 0) | (states >= mdp.n_states)):
         raise InputError(f"path must be a list of states from 0 to {mdp.n_states - 1}")
@@ -129,7 +130,7 @@ def _scene(mdp: MDP, grouping: Grouping, compare: bool, path: npt.ArrayLike, tit
         colours[*layout.places[merged].T] = pastel(_lowest_members(abstraction))[labels[merged]]
         text = f"{len(abstraction):,} cluster{'s' * (len(abstraction) > 1)}"
         text += f", {wrong.sum():,} cells wrongly merged" * bool(wrong.any())
-        return Panel(f"{name}: {text}" if name else "" if grouping is None else text, labels, colours, wrong)
+        return Panel(f"{name}: {text}" if name else "" if abstraction is None else text, labels, colours, wrong)
 
     if compare:
         panels = [

@@ -12,7 +12,7 @@ from gridabs.abstraction import refine
 from gridabs.envs.cells import Cell, check_size
 from gridabs.envs.gridmap import GridMap
 from gridabs.errors import InputError
-from gridabs.mdp import MDP, Flags
+from gridabs.mdp import MDP, Flags, check_mdp
 
 Kind: TypeAlias = Literal["none", "partial", "perfect"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -20,7 +20,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 def kind_of(mdp: MDP) -> Kind:
     """`none` if the exact abstraction merges nothing, `partial` if it saves under a quarter of the states."""
-    saved = mdp.n_states - len(refine(mdp))
+    saved = check_mdp(mdp).n_states - len(refine(mdp))
     return "none" if not saved else "partial" if 4 * saved < mdp.n_states else "perfect"
 
 

@@ -39,8 +39,10 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
         ground = gym.spaces.Discrete(mdp.n_states), gym.spaces.Discrete(mdp.n_actions)
         if shown != ground or any(isinstance(layer, AbstractionWrapper) for layer in layers(env)):
             raise InputError("options run on ground states and actions, which this environment does not show")
-        if isinstance(options, Iterable):  # a spec holds them as dicts
-            options = [_from_dict(option) if isinstance(option, Mapping) else option for option in options]
+        # A spec holds them as dicts.
+        options = [
+            _from_dict(each) if isinstance(each, Mapping) else each for each in checks.listed("options", options)
+        ]
         self._options = bind(mdp, options)
         self._ground = ground_states(mdp, self._options, ground_actions)
         if not (self._options or ground_actions):

@@ -29,7 +29,8 @@ def from_table(
 
     A state is terminal if a terminating transition enters it. `start` and `goal` are as in `MDP.from_outcomes`.
     """
-    name = name or (env.spec.id if env.spec else type(env).__name__)
+    if name is None:
+        name = env.spec.id if env.spec else type(env).__name__
     if not hasattr(env, "P"):
         raise InputError(f"{name} has no transition table P, so its model is unknown")
     if getattr(env, "fickle_passenger", False):

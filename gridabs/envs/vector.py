@@ -47,7 +47,8 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
             autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, (m.value for m in _MODES)))
         self.mdp = model_for(map, options)
         limit = default_limit(self.mdp.n_states) if max_episode_steps is None else max_episode_steps
-        limit = 2**63 - 1 if limit == -1 else checks.whole("max_episode_steps", limit, 1, 2**63 - 1)
+        limit = 2**63 - 1 if isinstance(limit, int) and limit == -1 else limit
+        limit = checks.whole("max_episode_steps", limit, 1, 2**63 - 1)
         self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.single_observation_space = gym.spaces.Discrete(self.mdp.n_states)
@@ -100,7 +101,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
         if not isinstance(seed, list | tuple | np.ndarray):
             first = 0 if seed is None else checks.whole("seed", seed, 0, 2**64 - count)
             return np.arange(count, dtype=np.uint64) + np.uint64(first), np.full(count, seed is not None)
-        if np.shape(seed) != (count,):
+        if len(seed := checks.listed("seed", seed)) != count:
             raise InputError(f"seed must be a number, or a list of {count} of them")
         seeds = [0 if each is None else checks.seed(each) for each in seed]
         return np.array(seeds, np.uint64), np.array([each is not None for each in seed])
@@ -108,7 +109,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
 
 def reset_mask(options: Mapping[str, Any] | None, count: int) -> Flags:
     """[count] The environments that `options` asks to reset. It leaves the key in place, for wrappers to read."""
-    if not options or "reset_mask" not in options:
+    if options is None or "reset_mask" not in checks.instance("options", options, dict):
         return np.ones(count, np.bool_)
     mask = checks.numeric("reset_mask", options["reset_mask"])
     if mask.dtype != np.bool_ or mask.shape != (count,):

@@ -25,13 +25,13 @@ class Flow(NamedTuple):
     share: Floats
 
 
-def compression(mdp: MDP, grouping: Grouping, policy: PolicyLike | None = None) -> float:
+def compression(mdp: MDP, abstraction: Grouping, policy: PolicyLike | None = None) -> float:
     """The fall in entropy rate, in bits a step, from the ground chain to the first-order abstract one.
 
     The chain follows `policy`, uniform by default, and steps from a terminal state to the start. Members are weighted
     by its long-run distribution from the start. The result can be negative.
     """
-    labels = as_abstraction(mdp, grouping).labels
+    labels = as_abstraction(mdp, abstraction).labels
     flow, ground = _uniform_chain(mdp) if policy is None else _chain(mdp, policy)
     fall = ground - _entropy_rate(flow, labels)
     return fall if abs(fall) > 1e-13 * ground else 0.0

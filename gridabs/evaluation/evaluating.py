@@ -5,7 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from gridabs import checks
 from gridabs.abstraction import Abstraction, as_abstraction
-from gridabs.errors import InputError, ProviderError
+from gridabs.errors import ProviderError
 from gridabs.evaluation.comparison import Comparison, Optimum, Row
 from gridabs.evaluation.playing import MAX_EPISODES, MAX_WORKERS, Episodes, as_planner, move_limit, play
 from gridabs.evaluation.scores import Score, score
@@ -46,10 +46,12 @@ def evaluate(
     checks.whole("workers", 1 if workers is None else workers, 1, MAX_WORKERS)
     episodes, seed = checks.whole("episodes", episodes, 1, MAX_EPISODES), checks.seed(seed)
     max_steps = move_limit(mdp) if max_steps is None else checks.whole("max_steps", max_steps)
-    report = progress or (lambda stage, done, total: None)
-    asked = _named([given for given in _listed("providers", providers) if not _is_control(given)], "ground", "identity")
+    report = checks.optional_function("progress", progress) or (lambda stage, done, total: None)
+    asked = _named(
+        [given for given in checks.listed("providers", providers) if not _is_control(given)], "ground", "identity"
+    )
     made = {name: create(given) if isinstance(given, str) else given for name, given in asked.items()}
-    chosen = _listed("planners", (MCTS(), GraphSearch()) if planners is None else planners)
+    chosen = checks.listed("planners", (MCTS(), GraphSearch()) if planners is None else planners)
     playing = _named([as_planner(planner) for planner in chosen])
     settings = {name: repr(p) if isinstance(p, CompiledPlanner) else name for name, p in playing.items()}
     remarks = []
@@ -115,12 +117,6 @@ def _sample(
 
 def _is_control(provider: ProviderLike) -> bool:
     return provider is None or (isinstance(provider, str) and provider in ("ground", "identity"))
-
-
-def _listed(name: str, items: Iterable[T]) -> list[T]:
-    if isinstance(items, str) or not isinstance(items, Iterable):
-        raise InputError(f"{name} must be a list, such as [{items!r}]")
-    return list(items)
 
 
 def _named(items: list[T], *taken: str) -> dict[str, T]:

@@ -18,13 +18,13 @@ class ValueErrors(NamedTuple):
 
 
 def value_errors(
-    mdp: MDP, grouping: Grouping, weights: npt.ArrayLike | None = None, *, max_work: float = math.inf
+    mdp: MDP, abstraction: Grouping, weights: npt.ArrayLike | None = None, *, max_work: float = math.inf
 ) -> ValueErrors:
     """The error, over all ground states alike, of taking a cluster's value in the weighted quotient for a state's own.
 
     The quotient averages the wrapper's translated actions by `weights`, so both are 0 for any exact abstraction.
     """
-    abstraction = as_abstraction(mdp, grouping)
+    abstraction = as_abstraction(mdp, abstraction)
     true = optimum(mdp, max_work).values
     averaged = weighted_quotient(mdp, abstraction, weights, translated=True)
     try:

@@ -83,7 +83,7 @@ def play(
     episodes, seed = checks.whole("episodes", episodes, 1, MAX_EPISODES), checks.seed(seed)
     workers = all_cores() if workers is None else checks.whole("workers", workers, 1, MAX_WORKERS)
     max_steps = move_limit(mdp) if max_steps is None else checks.whole("max_steps", max_steps)
-    planner = as_planner(planner)
+    planner, progress = as_planner(planner), checks.optional_function("progress", progress)
     if not isinstance(planner, CompiledPlanner):
         workers = 1  # the user's code need not be thread-safe
     new_agent = _agents(mdp, planner, abstraction, seed)
@@ -146,9 +146,9 @@ def _blank_results(episodes: int) -> tuple[Floats, npt.NDArray[np.int64], Flags]
     return np.zeros(episodes), np.zeros(episodes, np.int64), np.zeros(episodes, np.bool_)
 
 
-def _agents(mdp: MDP, planner: Planner, grouping: Grouping, seed: int) -> AgentFactory:
+def _agents(mdp: MDP, planner: Planner, abstraction: Grouping, seed: int) -> AgentFactory:
     check_mdp(mdp)
-    abstraction = None if grouping is None else as_abstraction(mdp, grouping)
+    abstraction = None if abstraction is None else as_abstraction(mdp, abstraction)
     if isinstance(planner, CompiledPlanner):
         return planner.agents(mdp, abstraction)
     return lambda: _core.PythonAgent(mdp.kernel, lambda episode: _policy(mdp, planner, abstraction, seed, episode))

@@ -7,9 +7,9 @@ from gridabs.mdp import MDP, once_per_model
 from gridabs.planners import AStar
 
 
-def states_saved(mdp: MDP, grouping: Grouping) -> int:
+def states_saved(mdp: MDP, abstraction: Grouping) -> int:
     """How many fewer states A* expands from the likeliest start with the grouping as its heuristic than with none."""
-    return _uninformed(mdp) - AStar().search(mdp, as_abstraction(mdp, grouping)).expanded
+    return _uninformed(mdp) - AStar().search(mdp, as_abstraction(mdp, abstraction)).expanded
 
 
 @once_per_model

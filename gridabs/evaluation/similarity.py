@@ -10,9 +10,9 @@ from gridabs.mdp import MDP, Ints, check_mdp, once_per_model
 MAX_OUTCOMES_COMPARED = 2 * 10**9
 
 
-def similarity(mdp: MDP, grouping: Grouping) -> float:
+def similarity(mdp: MDP, abstraction: Grouping) -> float:
     """From 0 to 1, where the exact abstraction scores 1, in whatever order the clusters are listed."""
-    return _similarity(mdp, as_abstraction(mdp, grouping).labels)
+    return _similarity(mdp, as_abstraction(mdp, abstraction).labels)
 
 
 def published_similarity(mdp: MDP, clusters: Clusters | Abstraction) -> float:

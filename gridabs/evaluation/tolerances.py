@@ -97,11 +97,9 @@ def tradeoff(
     lowest, highest = check_mdp(mdp).reward_bounds
     if epsilons is None:
         epsilons = [epsilon * (highest - lowest or 1) for epsilon in EPSILONS]
-    for name, given in (("families", families), ("epsilons", epsilons)):
-        if isinstance(given, str) or not isinstance(given, Iterable):
-            raise InputError(f"{name} must be a list, such as [{given!r}]")
-    tolerances = sorted({checks.real("epsilon", epsilon) for epsilon in epsilons})
-    makers = families if isinstance(families, Mapping) else {name: _built_in(name) for name in families}
+    tolerances = sorted({checks.real("epsilon", epsilon) for epsilon in checks.listed("epsilons", epsilons)})
+    names = checks.listed("families", families)
+    makers = families if isinstance(families, Mapping) else {name: _built_in(name) for name in names}
     if not all(map(callable, makers.values())):
         raise InputError("each family must be a function from a tolerance to a provider")
 

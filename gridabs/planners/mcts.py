@@ -45,7 +45,7 @@ class MCTS(TreePlanner):
 
     def action_values(self, mdp: MDP, state: int, abstraction: Grouping = None, *, seed: int = 0) -> dict[int, float]:
         """Search once from `state`, and return the mean return of each action that was tried."""
-        if mdp.terminal[checks.whole("state", state, 0, check_mdp(mdp).n_states - 1)]:
+        if check_mdp(mdp).terminal[checks.whole("state", state, 0, mdp.n_states - 1)]:
             raise InputError(f"state {state} is terminal, so there is nothing to search")
         agent = self.agents(mdp, None if abstraction is None else as_abstraction(mdp, abstraction))()
         return cast(_core.TreeSearch, agent).root_means(state, checks.seed(seed))

@@ -23,7 +23,7 @@ def check_provider(provider: ProviderLike, models: Iterable[MDP] | None = None, 
     found = registry.create(provider) if isinstance(provider, str) else provider
     if not callable(found):
         raise InputError(f"a provider is a name or a callable (mdp, rng), not a {type(found).__name__}")
-    chosen = _default_models() if models is None else list(models) if isinstance(models, Iterable) else [models]
+    chosen = _default_models() if models is None else checks.listed("models", models)
     if not chosen:
         raise InputError("models must hold at least one MDP")
 
