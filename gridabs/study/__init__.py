@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gridabs import checks
+from gridabs.errors import InputError
 from gridabs.study.backlog import Estimate
 from gridabs.study.design import Plan
 from gridabs.study.importing import plan_import
 from gridabs.study.reading import plan
 from gridabs.study.runner import Summary, estimate, run
+from gridabs.study.store import FILE
 
 if TYPE_CHECKING:
     from gridabs.study.tables import Results
@@ -30,5 +32,7 @@ def report(folder: str | Path, out: str | Path | None = None) -> Path:
     from gridabs.study.page import write_report
 
     path = Path(folder) / "report.html" if out is None else Path(out)
+    if path.name == FILE:
+        raise InputError(f"{path} would replace a store; give the report another name")
     write_report(results(folder), path)
     return path

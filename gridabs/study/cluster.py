@@ -15,6 +15,7 @@ import distributed
 import gridabs
 from gridabs.errors import GridAbsError
 from gridabs.mdp import MDP
+from gridabs.study.keys import digest
 from gridabs.study.maps import pack, unpack
 from gridabs.study.plugins import INTERPRETER, server_of
 from gridabs.study.pools import Finished, Pool
@@ -29,7 +30,8 @@ class Cluster(Pool):
     def __init__(self, store: Store, models: Mapping[str, MDP], slots: Mapping[str, int], address: str) -> None:
         super().__init__(store, models, slots)
         self._address = redact(address)
-        self._topic = f"gridabs-{uuid.uuid4().hex}"
+        # The same for each run on this store, so that it finds the replies that came after the last run had ended.
+        self._topic = "gridabs-" + digest(str(store.path.resolve()), store.rows("SELECT min(started_at) FROM runs"))
         self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()  # replies, and futures that are done
         self._running: dict[Any, tuple[Task, str]] = {}
         self._models: dict[str, Any] = {}
@@ -118,7 +120,7 @@ class _Errand:
 
 
 class _Relay(Journal):
-    """Leaves each reply with the scheduler too, where the task finds it if Dask restarts it on another worker."""
+    """Leaves each reply with the scheduler too, where the task finds it if it has to start again."""
 
     def __init__(self, errand: _Errand) -> None:
         super().__init__(dict(errand.replies), self._send)

@@ -27,13 +27,13 @@ from gridabs.study.tables import RANKINGS, Results
 MAX_PLAIN_REPLY_CHARACTERS = 2_000_000
 
 _SCRIPT = """
-for (const box of document.querySelectorAll("details[data-packed]")) {
-  box.addEventListener("toggle", async () => {
-    const bytes = Uint8Array.from(atob(box.dataset.packed), (character) => character.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    box.insertAdjacentHTML("beforeend", await new Response(stream).text());
-  }, { once: true });
-}
+document.addEventListener("toggle", async ({ target: box }) => {
+  if (!box.dataset.packed) return;
+  const bytes = Uint8Array.from(atob(box.dataset.packed), (character) => character.charCodeAt(0));
+  delete box.dataset.packed;
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  box.insertAdjacentHTML("beforeend", await new Response(stream).text());
+}, { capture: true });
 """
 _INTERACTIONS = (
     ("size", "family"),

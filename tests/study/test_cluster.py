@@ -77,6 +77,28 @@ def test_a_worker_is_killed_between_two_calls_of_a_sample(tmp_path, cluster):
     assert list((seeds(server) - wanted).elements()) == [victim]  # only the call that never finished
 
 
+def test_a_reply_that_comes_after_the_run_has_stopped_is_kept(tmp_path, cluster):
+    stopped = threading.Event()
+
+    def late(body):
+        stopped.wait(120)
+        return '{"rationale": "", "clusters": [[1, 2]]}'
+
+    def interrupt(*state):
+        if server.chats:
+            raise KeyboardInterrupt
+
+    address = cluster.scheduler_address
+    with StandIn(late) as server, process("-c", WORKER, address, stderr=subprocess.DEVNULL):
+        plan = study.plan(write(tmp_path, providers=llm(server.url), samples=1, planners=[]))
+        with pytest.raises(KeyboardInterrupt):
+            study.run(plan, tmp_path / "out", scheduler=address, progress=interrupt)
+        stopped.set()
+        assert study.run(plan, tmp_path / "out", scheduler=address) == study.Summary(2, 0, 0, 0)
+    assert list(seeds(server).values()) == [1, 1]
+    assert len(study.results(tmp_path / "out").replies) == 2
+
+
 def test_a_scheduler_that_goes_away_stops_the_run(tmp_path, cluster):
     address = cluster.scheduler_address
     with pytest.raises(GridAbsError, match=r"the Dask cluster at .* failed"):

@@ -186,6 +186,8 @@ def test_a_folder_that_holds_something_else_is_refused(tmp_path):
     with pytest.raises(GridAbsError, match="holds no study"):
         study.results(tmp_path)
     run(tmp_path)
+    with pytest.raises(GridAbsError, match="would replace a store"):
+        study.report(tmp_path / "out", tmp_path / "out/study.sqlite")
     query(tmp_path / "out", "PRAGMA user_version = 2")
     with pytest.raises(GridAbsError, match="has format 2"):
         run(tmp_path)
