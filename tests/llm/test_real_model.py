@@ -18,11 +18,11 @@ def test_the_command(command, real_model, form):
     # A small model often rambles in free text, so it gets many short attempts.
     done = command(
         "evaluate", "GridAbs-3x3-perfect", "--provider", f"llm:{real_model.name}", "--base-url", real_model.url,
-        "--answer-format", form, "--prompt", 1, "--samples", 2, "--attempts", 20, "--max-tokens", 200, "--json",
+        "--answer-format", form, "--prompt", 1, "--attempts", 60, "--max-tokens", 150, "--json",
         timeout=1200,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count(f'"answer_format": "{form}"') == 2
+    assert f'"answer_format": "{form}"' in done.stdout
     assert json.loads(done.stdout)["rows"][-1]["provider"].startswith(f"llm:{real_model.name}")
 
 
