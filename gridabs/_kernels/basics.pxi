@@ -7,6 +7,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport llabs, qsort
 from libc.string cimport memchr, memcmp, memcpy
 
+import threading
+
 import numpy as np
 
 from gridabs.errors import InputError, LimitError
@@ -22,14 +24,20 @@ cdef double NEGLIGIBLE = 1e-300
 # Values this close, relative to their size, tie.
 cdef double TIE = 1e-9
 
+cdef extern from "pythread.h":
+    unsigned long PyThread_get_thread_ident() nogil
+
+cdef unsigned long MAIN_THREAD = threading.main_thread().ident
+
 
 cdef inline int breathe(i64* work, i64 done) except -1 nogil:
-    """Count `done` steps of work, and let Ctrl-C through every few milliseconds."""
+    """Count `done` steps of work, and let Ctrl-C through now and then. Signals reach only the main thread."""
     work[0] += done
-    if work[0] > 1 << 21:
+    if work[0] > 1 << 20:
         work[0] = 0
-        with gil:
-            PyErr_CheckSignals()
+        if PyThread_get_thread_ident() == MAIN_THREAD:
+            with gil:
+                PyErr_CheckSignals()
     return 0
 
 
@@ -68,6 +76,7 @@ def group_by(const i32[::1] labels, i32 n_groups):
     first_array, members_array = np.zeros(n_groups + 2, np.int32), np.empty(labels.shape[0], np.int32)
     cdef i32[::1] first = first_array, members = members_array
     cdef i32 i
+    cdef i64 work = 0
     with nogil:
         for i in range(labels.shape[0]):
             first[labels[i] + 2] += 1
@@ -76,4 +85,5 @@ def group_by(const i32[::1] labels, i32 n_groups):
         for i in range(labels.shape[0]):
             members[first[labels[i] + 1]] = i
             first[labels[i] + 1] += 1
+            breathe(&work, 1)
     return first_array[:n_groups + 1], members_array

@@ -55,6 +55,7 @@ cdef class ElasticSearch(TreeSearch):
                 self.members[other].total += value
                 self.recount(self.members[other].edge)
                 other = self.members[other].ring
+                self.tick(8)
             value = self.path[i].reward + self.model.gamma * value
         if done % self.every == 0 and done < self.budget:
             self.regroup()
@@ -93,7 +94,7 @@ cdef class ElasticSearch(TreeSearch):
                 group = self.members[node].ring = self.leaders[n_groups] = node
                 n_groups += 1
             self.members[node].group = self.here[state] = group
-            self.tick(16 * k)
+            self.tick(16 * k + 16)
         for k in range(n_groups):
             self.pool(self.leaders[k])
         return 0

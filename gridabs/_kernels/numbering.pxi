@@ -62,3 +62,16 @@ def renumber(const i32[::1] labels, i32 bound):
                 seen[labels[i]] = count
             new[i] = seen[labels[i]] - 1
     return result, count
+
+
+def renumber_any(const i64[::1] labels):
+    """As `renumber`, for values of any size. Unlike numpy.unique, it heeds Ctrl-C."""
+    result = np.empty(labels.shape[0], np.int32)
+    cdef i32[::1] new = result
+    cdef Numbering numbers = Numbering()
+    cdef i64 i, work = 0
+    with nogil:
+        for i in range(labels.shape[0]):
+            new[i] = numbers.number(scramble(labels[i]))
+            breathe(&work, 4)
+    return result, numbers.count

@@ -35,8 +35,9 @@ class Abstraction:
         if given.ndim != 1 or not given.size:
             raise InputError(f"labels must hold one whole number for each state, not the shape {given.shape}")
         if given.min() < 0 or given.max() >= 2 * len(given):
-            given = np.unique(given, return_inverse=True)[1]
-        renumbered, size = _core.renumber(np.require(given, np.int32, ["C", "A"]), 2 * len(given))
+            renumbered, size = _core.renumber_any(given.astype(np.int64))
+        else:
+            renumbered, size = _core.renumber(np.require(given, np.int32, ["C", "A"]), 2 * len(given))
         vars(self).update(labels=read_only(renumbered), record=record, _size=size)
 
     @classmethod

@@ -41,7 +41,7 @@ class Quotient:
         """Two merged states that behave differently, or None if the abstraction is exact."""
         labels, terminal = self.abstraction.labels, self.ground.terminal
         if len(self.first_pair) - 1 > len(self.abstraction):
-            mixed = np.intersect1d(labels[terminal], labels[~terminal])[0]
+            mixed = np.argmax((np.bincount(labels, terminal) > 0) & (np.bincount(labels, ~terminal) > 0))
             found = [np.argmax((labels == mixed) & side) for side in (terminal, ~terminal)]
         elif self.has_all.all():
             return None
@@ -49,7 +49,7 @@ class Quotient:
             state = self.has_all.argmin()
             own = self.pair_of[self.ground.first_pair[state] : self.ground.first_pair[state + 1]]
             offered = np.arange(self.first_pair[self.state_of[state]], self.first_pair[self.state_of[state] + 1])
-            found = [state, self.ground.pair_state[self.example[np.setdiff1d(offered, own)[0]]]]
+            found = [state, self.ground.pair_state[self.example[offered[~np.isin(offered, own)][0]]]]
         return int(min(found)), int(max(found))
 
 

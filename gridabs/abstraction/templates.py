@@ -33,16 +33,21 @@ def templates(mdp: MDP, abstraction: Grouping) -> Templates:
     """Complete each option with the policy that best reaches its target without leaving its own block first."""
     blocks = split_terminals(mdp, as_abstraction(mdp, abstraction))
     block, n_blocks = blocks.labels, len(blocks)
+    _require_room(len(mdp.next_state))
     origin = mdp.pair_state[owners(mdp.first_outcome)]
     crossing = ~mdp.terminal[origin] & (block[origin] != block[mdp.next_state])
-    borders = np.unique(block[origin[crossing]] * np.int64(n_blocks) + block[mdp.next_state[crossing]])
-    source, target = np.divmod(borders, n_blocks)
+    borders = np.sort(block[origin[crossing]] * np.int64(n_blocks) + block[mdp.next_state[crossing]])
+    source, target = np.divmod(borders[np.diff(borders, prepend=-1) > 0], n_blocks)  # far quicker than np.unique
     counts = np.bincount(source, minlength=n_blocks)
-    if (size := int(counts[block[origin]].sum())) > MAX_OUTCOMES:
-        raise LimitError(f"these clusters' options have {size:,} outcomes, past the limit of {MAX_OUTCOMES:,}")
+    _require_room(int(counts[block[origin]].sum()))
     first_option, first_row = offsets(counts), offsets(counts[block])
     pair = _best_pairs(mdp, block, first_row, target[_items(first_row, first_option[block])])
     return Templates(block, first_option, target.astype(np.int32), first_row, pair)
+
+
+def _require_room(outcomes: int) -> None:
+    if outcomes > MAX_OUTCOMES:
+        raise LimitError(f"these clusters' options have {outcomes:,} outcomes, past the limit of {MAX_OUTCOMES:,}")
 
 
 def _items(first: Ints, starts: Ints) -> Ints:

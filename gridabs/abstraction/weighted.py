@@ -52,12 +52,13 @@ def averaged_tables(mdp: MDP, labels: Ints, weights: Floats | None = None) -> di
 
 def _abstract_pairs(mdp: MDP, labels: Ints, state: Ints, action: Ints) -> tuple[Ints, Ints, dict[str, Any]]:
     """The rows' order by cluster and action, where each run of it starts, and the runs as an MDP's pair arrays."""
-    keys = labels[state] * np.int64(mdp.n_actions) + action
-    order = keys.argsort(kind="stable").astype(np.int32)
-    keys = keys[order]
+    cluster, size = labels[state], int(labels.max()) + 1
+    order = _core.group_by(action, mdp.n_actions)[1]
+    order = order[_core.group_by(cluster[order], size)[1]]
+    keys = (cluster * np.int64(mdp.n_actions) + action)[order]
     first = np.concatenate(([True], keys[1:] != keys[:-1], np.ones(min(len(keys), 1), np.bool_))).nonzero()[0]
     cluster, shared = np.divmod(keys[first[:-1]], mdp.n_actions)
-    first_pair = cluster.searchsorted(np.arange(labels.max() + 2)).astype(np.int32)
+    first_pair = cluster.searchsorted(np.arange(size + 1)).astype(np.int32)
     return order, first.astype(np.int32), {"first_pair": first_pair, "action": shared.astype(np.int32)}
 
 
