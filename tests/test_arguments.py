@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gridabs
-from gridabs import MDP, abstraction, envs, evaluation, planners, providers
+from gridabs import MDP, abstraction, envs, evaluation, planners, providers, study
 from gridabs.envs import blocksworld
 from gridabs.envs.pddl import from_pddl
 
@@ -17,6 +17,7 @@ SLIPPERY = gridabs.load("GridAbs-3x3-perfect", slip=0.2)
 GROUPS = [[0, 1], [2, 3, 4], [5, 6], [7]]
 OPTIONS = abstraction.induced_options(MAP, GROUPS)
 PAIR = {"mdp": SLIPPERY, "abstraction": GROUPS}
+STUDY = {"maps": MAP.name, "providers": "random", "planners": "graph", "samples": 1, "episodes": 2, "seed": 0}
 
 
 def variations(good):
@@ -171,6 +172,13 @@ CALLS = {
     "compression": (evaluation.compression, {**PAIR, "policy": np.ones(32)}),
     "value_errors": (evaluation.value_errors, {**PAIR, "weights": np.ones(8), "max_work": 1e6}),
     "tradeoff": (evaluation.tradeoff, {"mdp": MAP, "families": ["q_star"], "epsilons": np.array([0, 0.1]), "seed": 0}),
+    "study.plan": (study.plan, {"settings": STUDY, "models": None, "servers": None}),
+    "study settings": (lambda **settings: study.estimate(study.plan(settings)), STUDY),
+    "study.plan_import": (study.plan_import, {"folder": "absent", "episodes": 1}),
+    "study.estimate": (study.estimate, {"plan": study.plan(STUDY), "out": None}),
+    "study.run": (study.run, {"plan": study.plan(STUDY), "out": "out", "workers": 1, "progress": None}),
+    "study.results": (study.results, {"folder": "absent"}),
+    "study.report": (study.report, {"folder": "absent", "out": None}),
     "evaluate": (
         lambda **options: str(gridabs.evaluate(**options)),
         {"mdp": MAP, "providers": ["exact"], "planners": ["graph"], "samples": 1, "episodes": 2, "max_steps": 3}

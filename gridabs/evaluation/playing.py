@@ -37,16 +37,20 @@ class Episodes:
         return float(self.returns.mean())
 
     @property
+    def deviation(self) -> float | None:
+        """The returns' sample standard deviation; None for a single episode."""
+        # Scaled, because the squares of a far goal's tiny returns would underflow.
+        scale = np.abs(self.returns).max() or 1.0
+        return float((self.returns / scale).std(ddof=1) * scale) if len(self.returns) > 1 else None
+
+    @property
     def interval(self) -> tuple[float, float] | None:
         """Student's 95% confidence interval for the mean return; None for a single episode."""
         from scipy.special import stdtrit
 
-        count = len(self.returns)
-        if count < 2:
+        if (deviation := self.deviation) is None:
             return None
-        # Scaled, because the squares of a far goal's tiny returns would underflow.
-        scale = np.abs(self.returns).max() or 1.0
-        half = float(stdtrit(count - 1, 0.975) * (self.returns / scale).std(ddof=1) * scale / math.sqrt(count))
+        half = float(stdtrit(len(self.returns) - 1, 0.975)) * deviation / math.sqrt(len(self.returns))
         return self.mean - half, self.mean + half
 
     def __repr__(self) -> str:

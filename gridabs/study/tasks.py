@@ -7,15 +7,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
-from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from gridabs import chat
 from gridabs.abstraction import Abstraction
 from gridabs.errors import GridAbsError, ServerError
 from gridabs.evaluation import play, score
-from gridabs.mdp import MDP
+from gridabs.mdp import MDP, once_per_model
 from gridabs.providers import abstract
 from gridabs.study.design import Series, Sweep
 from gridabs.study.keys import grouping_key, seed_from, task_key
@@ -25,7 +22,6 @@ from gridabs.study.store import StoreError, now, printable, to_json
 Row: TypeAlias = dict[str, Any]
 
 _scoring = threading.Lock()
-_scores: WeakKeyDictionary[MDP, dict[str, str]] = WeakKeyDictionary()
 
 
 class Journal:
@@ -117,10 +113,15 @@ def scored(map_key: str, mdp: MDP, abstraction: Abstraction) -> Row:
     """The row of `abstraction` in the table of groupings."""
     key = grouping_key(map_key, abstraction)
     with _scoring:
-        known = _scores.setdefault(mdp, {})
+        known = _scores(mdp)
         if key not in known:
             known[key] = to_json(score(mdp, abstraction).to_dict())
     return {"key": key, "score": known[key], "labels": to_json(abstraction.labels)}
+
+
+@once_per_model
+def _scores(mdp: MDP) -> dict[str, str]:
+    return {}
 
 
 def _sample(task: Task, mdp: MDP, provider: Any) -> dict[str, Row]:
@@ -145,11 +146,9 @@ def _play(task: Task, mdp: MDP, planner: Any, progress: Callable[[int], object] 
         raise
     except GridAbsError as error:
         return {"plays": {"error": _message(task, error)}}
-    # Scaled, because the squares of a far goal's tiny returns would underflow.
-    scale = np.abs(played.returns).max() or 1.0
     summary = {
         "mean_return": played.mean,
-        "return_sd": float((played.returns / scale).std(ddof=1) * scale) if len(played.returns) > 1 else None,
+        "return_sd": played.deviation,
         "mean_steps": float(played.steps.mean()),
         "solved": float(played.solved.mean()),
         "simulations": int(played.simulations),
