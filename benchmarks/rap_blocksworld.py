@@ -104,7 +104,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model")
     parser.add_argument("--base-url", default=os.environ.get("GRIDABS_TEST_OLLAMA_URL"))
-    parser.add_argument("--methods", nargs="+", default=["true", "llm", "cot"], choices=["true", "llm", "cot"])
+    parser.add_argument("--methods", nargs="+", default=["mdp", "llm", "cot"], choices=["mdp", "llm", "cot"])
     parser.add_argument("--iterations", type=int, default=20, help="for a real model")
     parser.add_argument("--first", type=int, nargs=3, default=[None] * 3, help="problems of 2, 4 and 6 steps to take")
     parser.add_argument("--seeds", type=int, default=10, help="scripted scorers")

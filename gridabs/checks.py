@@ -4,8 +4,10 @@ import difflib
 import importlib.util
 import math
 import numbers
+import os
 import reprlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -47,6 +49,13 @@ def listed(name: str, items: Iterable[T]) -> list[T]:
     if isinstance(items, str) or not np.iterable(items):
         raise InputError(f"{name} must be a list, such as [{reprlib.repr(items)}]")
     return list(items)
+
+
+def path(name: str, value: object) -> Path:
+    """Return `value` as a path."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise InputError(f"{name} must be a path, not {reprlib.repr(value)}")
+    return Path(value)
 
 
 def optional_function(name: str, value: T) -> T:

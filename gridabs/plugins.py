@@ -30,7 +30,7 @@ class Registry:
             found, arguments = self._import(spec), []
         else:
             found = self._import(targets[checks.one_of(self.kind, name, targets)])
-            arguments = [_number_or_text(argument)] if colon else []
+            arguments = [from_text(argument)] if colon else []
         if not inspect.isclass(found):
             if arguments or not callable(found):
                 raise InputError(f"{self.kind} {spec!r} must name a class, or a function without an argument")
@@ -65,7 +65,10 @@ def name_of(plugin: object) -> str:
     return str(name or (type(plugin).__name__ if callable(plugin) else "given"))
 
 
-def _number_or_text(argument: str) -> int | float | str:
+def from_text(argument: str) -> bool | int | float | str:
+    """A value typed on a command line."""
+    if argument.lower() in ("true", "false"):
+        return argument.lower() == "true"
     for kind in (int, float):
         with contextlib.suppress(ValueError):
             return kind(argument)

@@ -146,7 +146,7 @@ CALLS = {
         | dict.fromkeys(("base_url", "max_tokens", "temperature", "think", "options"))
         | {"timeout": 1, "attempts": 1},
     ),
-    "RAP": (planners.RAP, {"model": "m", "world": "true", "iterations": 1, "depth": 1, "exploration": 1}),
+    "RAP": (planners.RAP, {"model": "m", "world": "mdp", "iterations": 1, "depth": 1, "exploration": 1}),
     "ChainOfThought": (planners.ChainOfThought, {"model": "m", "depth": 1}),
     "prompt": (lambda mdp: providers.llm.Prompt().render(mdp), {"mdp": MAP}),
     "parse_groups": (providers.llm.parse_groups, {"reply": "[[0]]"}),
@@ -176,7 +176,7 @@ CALLS = {
     "study settings": (lambda **settings: study.estimate(study.plan(settings)), STUDY),
     "study.plan_import": (study.plan_import, {"folder": "absent", "episodes": 1}),
     "study.estimate": (study.estimate, {"plan": study.plan(STUDY), "out": None}),
-    "study.run": (study.run, {"plan": study.plan(STUDY), "out": "out", "workers": 1, "progress": None}),
+    "study.run": (study.run, {"plan": study.plan(STUDY), "out": "out", "workers": 1}),
     "study.results": (study.results, {"folder": "absent"}),
     "study.report": (study.report, {"folder": "absent", "out": None}),
     "evaluate": (

@@ -1,22 +1,18 @@
 """The `gridabs` command."""
 
-import importlib
-import pkgutil
+import io
 import sys
 from typing import Annotated
 
 import typer
 
 import gridabs
+from gridabs.cli import evaluate, plan, prompt, show, study
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-# A module named after a command holds a function, or a Typer group, of the same name.
-for module in pkgutil.iter_modules(__path__):
-    command = getattr(importlib.import_module(f"{__name__}.{module.name}"), module.name, None)
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=module.name)
-    elif command is not None:
-        app.command()(command)
+for command in (evaluate.evaluate, show.show, plan.plan, prompt.prompt):
+    app.command()(command)
+app.add_typer(study.study, name="study")
 
 
 def _print_version(asked: bool) -> None:
@@ -34,6 +30,8 @@ def _root(
 
 def main() -> None:
     sys.path.append("")  # so that my_module:my_function is found in the working folder
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the results
     try:
         app(prog_name="gridabs")
     except (gridabs.GridAbsError, OSError, MemoryError) as error:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import gridabs
+from gridabs import checks
 from gridabs.errors import InputError
 
 
@@ -41,6 +42,20 @@ def load_model(context: typer.Context) -> gridabs.MDP:
             raise InputError(f"--{name} must be ROW,COLUMN, such as 0,3, not {options[name]!r}") from None
         options[name] = (row, column)
     return gridabs.load(context.params["source"], **options)
+
+
+def prepare_picture(out: Path | None) -> None:
+    """Check where a picture is to go before the work for it, which may take minutes."""
+    if out is not None:
+        checks.one_of("picture type", out.suffix.lower(), (".png", ".svg", ".pdf"))
+        out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def wants_color() -> bool:
+    from rich.console import Console
+
+    console = Console()
+    return console.color_system is not None and not console.no_color
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`gridabs plan`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import gridabs
 from gridabs.cli import common
 from gridabs.evaluation import Trajectory, trajectory
 from gridabs.evaluation.table import number
+from gridabs.plugins import from_text
 
 
 def plan(
@@ -22,8 +22,12 @@ def plan(
             "a search takes its budget as in mcts:512. Default: astar, or graph on a stochastic model."
         ),
     ] = None,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(help="An option of the planner, such as depth=8. Repeat it for more.", metavar="NAME=VALUE"),
+    ] = None,
     provider: Annotated[str | None, typer.Option(help="Plan with this provider's grouping.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Also draw the plan to this PNG or SVG file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Also draw the plan to this .png, .svg or .pdf file.")] = None,
     max_steps: common.MaxSteps = None,
     seed: common.Seed = 0,
     slip: common.Slip = None,
@@ -35,16 +39,19 @@ def plan(
     domain: common.Domain = None,
 ) -> None:
     """Play one episode of MAP with a planner, and print and draw its moves."""
+    common.prepare_picture(out)
+    settings = {name: from_text(value) for name, _, value in (each.partition("=") for each in option or ())}
     with common.progress_bar():
         mdp = common.load_model(context)
         planner = planner or ("astar" if mdp.deterministic and mdp.goal.any() else "graph")
+        made = gridabs.planners.create(planner, **settings)
         grouping = None if provider is None else gridabs.abstract(mdp, provider, seed=seed)
-        played = trajectory(mdp, planner, grouping, max_steps=max_steps, seed=seed)
+        played = trajectory(mdp, made, grouping, max_steps=max_steps, seed=seed)
     print(_summary(mdp, planner, played))
     names = [str(action) if mdp.action_names is None else mdp.action_names[action] for action in played.actions]
     print(*names, sep="\n" if mdp.coordinates is None else " ")
     if mdp.coordinates is not None:
-        print(f"\n{gridabs.envs.draw_text(mdp, grouping, path=played.states, color=sys.stdout.isatty())}")
+        print(f"\n{gridabs.envs.draw_text(mdp, grouping, path=played.states, color=common.wants_color())}")
     if out is not None:
         gridabs.envs.draw(mdp, grouping, path=played.states, title=provider).savefig(out)
 

@@ -6,10 +6,7 @@ from typing import Annotated
 import typer
 
 import gridabs
-from gridabs import checks
 from gridabs.cli import common
-
-SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def show(
@@ -29,9 +26,7 @@ def show(
     domain: common.Domain = None,
 ) -> None:
     """Draw MAP with a provider's clusters, beside the exact abstraction, and mark the wrongly merged cells."""
-    if out is not None:  # checked first, since a provider may take minutes
-        checks.one_of("picture type", out.suffix.lower(), SUFFIXES)
-        out.parent.mkdir(parents=True, exist_ok=True)
+    common.prepare_picture(out)
     with common.progress_bar():
         mdp = common.load_model(context)
         grouping = gridabs.abstract(mdp, provider, seed=seed)
@@ -39,8 +34,4 @@ def show(
         if out is not None:
             gridabs.draw(mdp, grouping, compare=compare, title=provider).savefig(out)
             return
-    from rich.console import Console
-
-    console = Console()
-    color = console.color_system is not None and not console.no_color
-    print(gridabs.envs.draw_text(mdp, grouping, compare=compare, title=provider, color=color))
+    print(gridabs.envs.draw_text(mdp, grouping, compare=compare, title=provider, color=common.wants_color()))

@@ -31,7 +31,7 @@ def report(folder: str | Path, out: str | Path | None = None) -> Path:
     checks.require_extra("study", "pandas", "statsmodels", "jinja2")
     from gridabs.study.page import write_report
 
-    path = Path(folder) / "report.html" if out is None else Path(out)
+    path = checks.path("folder", folder) / "report.html" if out is None else checks.path("out", out)
     if path.name == FILE:
         raise InputError(f"{path} would replace a store; give the report another name")
     write_report(results(folder), path)

@@ -15,11 +15,11 @@ import distributed
 import gridabs
 from gridabs.errors import GridAbsError
 from gridabs.mdp import MDP
+from gridabs.privacy import redact
 from gridabs.study.keys import digest
 from gridabs.study.maps import pack, unpack
 from gridabs.study.plugins import INTERPRETER, server_of
 from gridabs.study.pools import Finished, Pool
-from gridabs.study.privacy import redact
 from gridabs.study.store import Store, StoreError
 from gridabs.study.tasks import Journal, Outcome, Task, perform
 

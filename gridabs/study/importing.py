@@ -8,14 +8,15 @@ from typing import Any
 
 import pydantic
 
+from gridabs import checks
 from gridabs.abstraction import Abstraction
+from gridabs.documents import Document
 from gridabs.errors import InputError, LimitError, ProviderError
 from gridabs.evaluation import published_similarity
 from gridabs.mdp import MDP
 from gridabs.providers.llm import Prompt
 from gridabs.study import thesis
 from gridabs.study.design import Plan, Series
-from gridabs.study.document import Document
 from gridabs.study.keys import digest
 from gridabs.study.plugins import Plugin, Recipe, part_names
 from gridabs.study.reading import plan_of
@@ -38,7 +39,9 @@ def plan_import(folder: str | Path, *, episodes: int | None = None) -> Plan:
 
     The maps and the planners are those of the repository's config.yml, or else the thesis's own.
     """
-    places = [Path(folder).resolve() / inside for inside in ("outputs/llm_scoring", "llm_scoring", ".")]
+    places = [
+        checks.path("folder", folder).resolve() / inside for inside in ("outputs/llm_scoring", "llm_scoring", ".")
+    ]
     scoring = next((place for place in places if any(place.glob("map_*/*_out.json"))), None)
     if scoring is None:
         raise InputError(f"{folder} holds no answers; expected outputs/llm_scoring/map_SIZE_HASH/PROMPT_MODEL_out.json")

@@ -16,14 +16,14 @@ from typing import Any
 
 from gridabs import planners, providers
 from gridabs.chat import Chat
+from gridabs.documents import Document
 from gridabs.errors import GridAbsError, InputError
 from gridabs.evaluation.playing import as_planner
 from gridabs.mdp import MDP
 from gridabs.planners.base import CompiledPlanner
+from gridabs.privacy import redact, secrets
 from gridabs.providers.registry import registry as provider_registry
-from gridabs.study.document import Document
 from gridabs.study.keys import digest
-from gridabs.study.privacy import redact, secrets
 from gridabs.study.settings import ModelEntry, PluginEntry, sweep
 
 # The lanes that are not a server's URL.

@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gridabs import checks
+from gridabs.documents import Document
 from gridabs.errors import InputError, LimitError
 from gridabs.study.design import Plan
-from gridabs.study.document import Document
 from gridabs.study.maps import Map, load_maps
 from gridabs.study.plugins import Plugin, load_plugins
 from gridabs.study.settings import MAX_SWEEP, Settings
@@ -26,10 +27,12 @@ def plan(
 
     `models` and `servers` replace the `model` and `base_url` that the settings give.
     """
-    document = Document.read(Path(settings)) if isinstance(settings, str | Path) else Document(settings)
+    document = (
+        Document.read(checks.path("settings", settings)) if isinstance(settings, str | Path) else Document(settings)
+    )
     if isinstance(document.data, dict) and "game" in document.data and "maps" not in document.data:
         document = translated(document)
-    return plan_of(document, _listed(models), _listed(servers))
+    return plan_of(document, _listed("models", models), _listed("servers", servers))
 
 
 def plan_of(document: Document, models: list[str] | None = None, servers: list[str] | None = None) -> Plan:
@@ -64,5 +67,9 @@ def _load(document: Document, key: str, entries: Sequence[Any], load: Callable[[
     return list(found.values())
 
 
-def _listed(names: Sequence[str] | None) -> list[str] | None:
-    return [names] if isinstance(names, str) else list(names) if names else None
+def _listed(kind: str, names: Sequence[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    return [
+        checks.instance(kind, name, str) for name in checks.listed(kind, [names] if isinstance(names, str) else names)
+    ] or None

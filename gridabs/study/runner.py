@@ -49,8 +49,9 @@ class Summary:
 
 def estimate(plan: Plan, out: str | Path | None = None, *, retry_failed: bool = False) -> Estimate:
     """The work that `run` would do. Nothing is written, and no server is asked."""
-    with Store(Path(out)) if out is not None and (Path(out) / FILE).is_file() else nullcontext() as store:
-        return Backlog(plan, store, retry_failed=retry_failed).estimate()
+    folder = None if out is None else checks.path("out", out)
+    with Store(folder) if folder is not None and (folder / FILE).is_file() else nullcontext() as store:
+        return Backlog(checks.instance("plan", plan, Plan), store, retry_failed=retry_failed).estimate()
 
 
 def run(
@@ -64,10 +65,11 @@ def run(
 ) -> Summary:
     """Do what the folder `out` lacks of `plan`, on `workers` threads or on the Dask cluster at `scheduler`."""
     checks.instance("plan", plan, Plan)
+    checks.optional_function("progress", progress)
     workers = all_cores() if workers is None else checks.whole("workers", workers, 1, MAX_WORKERS)
     if scheduler is not None:
         checks.require_extra("cluster", "distributed")
-    with Store(Path(out), write=True) as store:
+    with Store(checks.path("out", out), write=True) as store:
         _begin(plan, store)
         backlog = Backlog(plan, store, retry_failed=retry_failed)
         try:

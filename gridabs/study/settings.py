@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 
+from gridabs.documents import Strict
 from gridabs.errors import InputError, LimitError
 from gridabs.evaluation.evaluating import MAX_SAMPLES
 from gridabs.evaluation.playing import MAX_EPISODES
-from gridabs.study.document import Strict
-from gridabs.study.privacy import redact
+from gridabs.privacy import redact
 
 T = TypeVar("T")
 MAX_SWEEP = 20_000

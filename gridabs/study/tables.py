@@ -32,7 +32,7 @@ class Results:
     """The results in `folder` of the settings that were last run there. It can be read while a run goes on."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+        self.folder = checks.path("folder", folder)
         with Store(self.folder) as store:
             runs = store.rows("SELECT started_at, versions FROM runs ORDER BY id")
             if not runs:

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from gridabs.documents import Document, Strict
 from gridabs.envs import load
 from gridabs.envs.catalog import LAYOUTS
 from gridabs.providers.llm import Prompt
-from gridabs.study.document import Document, Strict
 from gridabs.study.settings import Count, Several
 
 MODELS = [

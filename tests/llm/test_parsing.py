@@ -104,6 +104,15 @@ def test_declines(reply):
     assert parse_groups(reply) is None
 
 
+def test_a_list_of_neighbours_is_no_grouping():
+    assert parse_groups('{"0": [1, 2], "1": [0, 3], "2": [0, 3]}') is None
+
+
+def test_a_comment_may_give_a_distance_but_no_state():
+    assert parse_groups("[\n[0],  # distance 2\n[1, 2]  # 1 step away\n]") == [[0], [1, 2]]
+    assert parse_groups("[\n[0],  # and 3\n[1, 2]\n]") is None
+
+
 def test_repairs_nothing():
     assert parse_groups("[[3, 3, 99], [-1, 3]]") == [[3, 3, 99], [-1, 3]]
 

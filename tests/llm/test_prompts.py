@@ -112,13 +112,13 @@ def test_own_compositions_replace_the_twelve():
     ("content", "message"),
     [
         ("instructions: []", "did you mean instruction"),
-        ("output: [{id: a}]", "output: a: val"),
+        ("output: [{id: a}]", "output.a.val is missing"),
         ("output: [{id: a, val: x}, {id: a, val: y}]", "used twice"),
-        ("output:\n  a: x\n  a: y", "used twice"),
+        ("output:\n  a: x\n  a: y", "line 3.*given twice"),
         ("output: [", "line 1"),
         ("- a", "keys with values"),
-        ("", "keys with values"),
-        ("output: !!python/name:os.getcwd", "cannot read"),
+        ("", "is empty"),
+        ("output: !!python/name:os.getcwd", "not valid YAML"),
     ],
 )
 def test_a_wrong_file_is_explained(tmp_path, content, message):

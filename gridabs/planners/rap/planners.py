@@ -23,7 +23,7 @@ Steps = list[tuple[int, int | None]]  # each action, with the state that it must
 class RAP:
     """Search up to `depth` moves ahead for a goal, guided by `model`, an Ollama model's name or a LangChain model.
 
-    `world` says who predicts the next state: the `true` model or the `llm`. Under an abstraction, actions with the
+    `world` says who predicts the next state: the `mdp` itself or the `llm`. Under an abstraction, actions with the
     same signature are searched as one. The other options are those of `gridabs.chat.Chat`.
     """
 
@@ -31,13 +31,13 @@ class RAP:
         self,
         model: object,
         *,
-        world: str = "true",
+        world: str = "mdp",
         iterations: int = 10,
         depth: int = 16,
         exploration: float = 1.0,
         **options: Any,
     ) -> None:
-        self.world = checks.one_of("world", world, ("true", "llm"))
+        self.world = checks.one_of("world", world, ("mdp", "llm"))
         self.iterations, self.depth = checks.whole("iterations", iterations), checks.whole("depth", depth, 1, MAX_DEPTH)
         self.exploration = checks.real("exploration", exploration)
         self.judge = Judge(_chat(model, options))
@@ -46,13 +46,13 @@ class RAP:
     def __call__(self, mdp: MDP, abstraction: Abstraction | None, rng: np.random.Generator) -> "_Follower":
         questions = Questions(mdp, self.judge.chat)
         signatures = None if abstraction is None else quotient(mdp, abstraction).pair_of
-        world = partial(_sample, mdp, rng) if self.world == "true" else partial(questions.predict, rng)
+        world = partial(_sample, mdp, rng) if self.world == "mdp" else partial(questions.predict, rng)
 
         def plan(state: int) -> Steps:
             task = MDPTask(mdp, state, partial(questions.scores, self.judge), world, signatures)
             path = search(task, depth=self.depth, iterations=self.iterations, exploration=self.exploration).best()
             # Only the true model may notice that a move went elsewhere and plan again: the LLM's plan must stand alone.
-            return [(node.action, node.state if self.world == "true" else None) for node in path or ()]
+            return [(node.action, node.state if self.world == "mdp" else None) for node in path or ()]
 
         return _Follower(mdp, plan, self.iterations)
 

@@ -71,6 +71,8 @@ def parse_groups(reply: str) -> list[list[int]] | None:
         return None
     if _repeats(groups) and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups):
         return None  # coordinates
+    if _repeats(groups) and re.search(r"""(?m)(?:^|[{,])\s*+["']?\d++["']?:""", text):
+        return None  # each state's neighbours
     sound = answer[0].whole or _are_one_answer(answer)
     return groups if sound and _is_last_word(answer, entries[: -len(answer)], prose) else None
 
@@ -112,7 +114,7 @@ def _pieces(text: str) -> Iterator[tuple[str, list[list[int]] | None]]:
             depth += 1
         elif depth and (depth := depth - 1) == 0 and deepest > 1:
             kept, span, done = kept + text[done:start], text[start : bracket.end()], bracket.end()
-            plain = re.sub(r"(?:#|//)[^\n\d\[\]{}]*(?=\n)", "", span)
+            plain = re.sub(r"(?:#|//)[^\n\[\]{}]*(?=\n)", _unless_it_names_states, span)
             outline = re.sub(_RECORD, "@", re.sub(r"\s", "", re.sub(_GROUP, "@", plain)))
             if re.fullmatch(_NESTED, outline) and not _OTHER_DATA.search(
                 " ".join(re.findall(r"\w++(?=.?:[@\[])", outline))
@@ -123,6 +125,14 @@ def _pieces(text: str) -> Iterator[tuple[str, list[list[int]] | None]]:
             else:
                 kept += " ".join(span.split())  # on one line, so that its rows do not pass for groups
     yield kept + text[done:], None
+
+
+def _unless_it_names_states(comment: re.Match[str]) -> str:
+    """Drop a comment in a list, if its only numbers are labels or distances."""
+    rest = re.sub(
+        r"(?i)(?:group|cluster|distance|level|row|column)(?: of| =|:)? ?\d+|\d+ (?:step|move)", "", comment[0]
+    )
+    return comment[0] if re.search(r"\d", rest) else ""
 
 
 def _line_groups(found: re.Match[str], label: str) -> list[list[int]] | None:

@@ -5,20 +5,18 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias
 
 import pydantic
-import yaml
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from gridabs import checks
 from gridabs.describing import Description
-from gridabs.errors import InputError, LimitError
+from gridabs.documents import Document
 from gridabs.mdp import MDP
 from gridabs.providers.llm.formats import FORMATS
 
 DEFAULT_PROMPT = 11
-MAX_FILE_BYTES = 2**20
 
 _REPRESENTATIONS = {
     "text": Description.as_text,
@@ -71,7 +69,7 @@ class Composition(_Data):
 
     def changed(self, parts: Mapping[str, Any]) -> "Composition":
         """The same, but for `parts`."""
-        return self.model_copy(update=_validated(Composition, parts, "prompt").model_dump(exclude_unset=True))
+        return self.model_copy(update=Document(parts, "prompt").validate(Composition).model_dump(exclude_unset=True))
 
 
 Parts: TypeAlias = Annotated[dict[str, Part], BeforeValidator(_by_id)]
@@ -105,7 +103,7 @@ class Prompt:
         compositions = own.compositions or built_in.compositions
         self.number: int | None = None
         if isinstance(prompt, Mapping | Composition):
-            self.composition = _validated(Composition, prompt, "prompt")
+            self.composition = Document(prompt, "prompt").validate(Composition)
         else:
             default = 0 if own.compositions else DEFAULT_PROMPT
             self.number = checks.whole("prompt", default if prompt is None else prompt, 0, len(compositions) - 1)
@@ -155,51 +153,10 @@ class Prompt:
         return "\n\n".join([instruction, " ".join(contexts), world, request.strip()])
 
 
-Model = TypeVar("Model", bound=_Data)
-
-
-def _validated(kind: type[Model], data: object, source: object) -> Model:
-    try:
-        return kind.model_validate(data)
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f"{key}: " for key in first["loc"])
-        if first["type"] == "extra_forbidden":
-            fields = kind.model_fields if len(first["loc"]) == 1 else {**Part.model_fields, **Composition.model_fields}
-            first["msg"] = f"unknown key; {checks.suggestion(str(first['loc'][-1]), fields)}"
-        elif first["type"] == "model_type":
-            first["msg"] = "expected keys with values"
-        raise InputError(f"{source}: {place}{first['msg']}") from None
-
-
-class _Loader(yaml.SafeLoader):
-    """Keeps what looks like a date as text, and refuses a repeated key, of which PyYAML would keep the last."""
-
-    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
-        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := str(key.value)) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {name!r} is used twice", problem_mark=key.start_mark)
-            seen.add(name)
-        return super().construct_mapping(node, deep)
-
-
 def _library(source: object) -> Library:
-    if not isinstance(source, str | os.PathLike):
-        return _validated(Library, source, "prompts")
-    try:
-        with Path(source).expanduser().open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise LimitError(f"{source} is larger than a prompts file's limit of {MAX_FILE_BYTES:,} bytes")
-        data = yaml.load(content, _Loader)
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"cannot read the prompts file {source}: {error}") from None
-    return _validated(Library, data, source)
+    if isinstance(source, str | os.PathLike):
+        return Document.read(checks.path("prompts", source).expanduser()).validate(Library)
+    return Document(source, "prompts").validate(Library)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Making a partition out of the groups that a model stated."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import NamedTuple
 
 from gridabs import checks
@@ -20,10 +21,10 @@ def repair(groups: Iterable[Iterable[int]], n_states: int, leftovers: str = "apa
     checks.one_of("leftovers", leftovers, LEFTOVERS)
     repairs, clusters = {"unknown": 0, "repeated": 0}, []
     seen: set[int] = set()
-    for group in groups:
-        members = []
-        for state in group:
-            if not 0 <= state < n_states:
+    for group in checks.listed("groups", groups):
+        members: list[int] = []
+        for state in checks.listed("each group", group):
+            if not isinstance(state, Integral) or not 0 <= int(state) < n_states:
                 repairs["unknown"] += 1
             elif state in seen:
                 repairs["repeated"] += 1

@@ -14,7 +14,7 @@ import yaml
 
 from gridabs import checks
 from gridabs.errors import InputError, LimitError
-from gridabs.study.privacy import redact
+from gridabs.privacy import redact
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 Place = tuple[str | int, ...]
@@ -59,7 +59,7 @@ class Document:
             with path.open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
             if len(content) > MAX_BYTES:
-                raise LimitError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes for settings")
+                raise LimitError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
             loader = _Loader(content)
             root = loader.get_single_node()
             if root is None:
@@ -139,7 +139,7 @@ def _walk(root: yaml.Node) -> Iterator[yaml.Node]:
         if isinstance(node, yaml.CollectionNode):
             nodes += node.value if isinstance(node, yaml.SequenceNode) else chain.from_iterable(node.value)
         if len(nodes) > MAX_VALUES:  # aliases can multiply without end
-            raise LimitError(f"the settings hold more than the limit of {MAX_VALUES:,} values")
+            raise LimitError(f"the file holds more than the limit of {MAX_VALUES:,} values")
 
 
 def _refuse_repeats(path: Path, root: yaml.Node) -> None:
@@ -157,5 +157,6 @@ def _refuse_repeats(path: Path, root: yaml.Node) -> None:
 
 def _keys(model: Any, place: Place) -> list[str]:
     for step in place:
-        model = model.model_fields[step].annotation if isinstance(step, str) else get_args(model)[0]
+        is_model = hasattr(model, "model_fields")
+        model = model.model_fields[step].annotation if is_model else get_args(model)[isinstance(step, str)]
     return list(model.model_fields)
