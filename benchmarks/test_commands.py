@@ -1,12 +1,20 @@
 """Whole processes, start-up included."""
 
+import compileall
 import subprocess
 import sys
 
 import pytest
 
+import gridabs
 from benchmarks.inputs import layout
 from gridabs.envs.catalog import LAYOUTS
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bytecode():
+    """An installed package has it; a checkout under PYTHONDONTWRITEBYTECODE does not."""
+    compileall.compile_dir(gridabs.__path__[0], quiet=1)
 
 
 def python(*arguments):

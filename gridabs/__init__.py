@@ -1,6 +1,7 @@
 """Group the states of an MDP, score the grouping, and see whether it helps planning."""
 
 import importlib.util
+from typing import TYPE_CHECKING
 
 if importlib.util.find_spec("gridabs._core") is None:
     raise ImportError(
@@ -8,15 +9,26 @@ if importlib.util.find_spec("gridabs._core") is None:
         "or start Python in another folder to use an installed gridabs"
     )
 
-from gridabs import envs, evaluation, planners, providers
+from gridabs import envs, providers
 from gridabs.abstraction import Abstraction
 from gridabs.envs import AbstractionWrapper, GridMap, OptionsWrapper, VectorAbstractionWrapper, draw, from_arrays, load
 from gridabs.envs.registration import register as _register
 from gridabs.errors import GridAbsError
-from gridabs.evaluation import evaluate, play, score
 from gridabs.mdp import MDP
+from gridabs.plugins import on_first_use as _on_first_use
 from gridabs.providers import abstract
 from gridabs.solving import solve
+
+if TYPE_CHECKING:
+    from gridabs import evaluation, planners
+    from gridabs.evaluation import evaluate, play, score
+else:  # a program that only steps environments does not wait for these
+    __getattr__ = _on_first_use(
+        __name__,
+        evaluation="evaluation",
+        planners="planners",
+        **{name: f"evaluation:{name}" for name in ("evaluate", "play", "score")},
+    )
 
 __version__ = "0.1.0"
 
@@ -43,3 +55,7 @@ __all__ = [
 ]
 
 _register()
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -53,6 +53,18 @@ class Registry:
             hint = checks.suggestion(target.partition(":")[0], self.targets())
             hint = f"; if you meant a name, {hint}" if isinstance(error, ModuleNotFoundError) else ""
             raise InputError(f"cannot import {self.kind} {target!r}: {type(error).__name__}: {error}{hint}") from error
+
+
+def on_first_use(package: str, **targets: str) -> Callable[[str], Any]:
+    """A `__getattr__` for `package` that imports each name's "module" or "module:attribute" when it is asked for."""
+
+    def find(name: str) -> Any:
+        if name not in targets:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module, _, attribute = targets[name].partition(":")
+        return pkgutil.resolve_name(f"{package}.{module}:{attribute}")
+
+    return find
 
 
 def name_of(plugin: object) -> str:

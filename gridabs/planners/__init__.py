@@ -1,13 +1,12 @@
 """Planners. Your own is any callable `(mdp, abstraction, rng)` that returns a function from state to action."""
 
-import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gridabs.planners.base import Planner, Policy
 from gridabs.planners.graph import GraphSearch
 from gridabs.planners.heuristic import AStar, Greedy, Plan, landmarks
 from gridabs.planners.mcts import MCTS, ElasticMCTS, HierarchicalMCTS
-from gridabs.plugins import Registry
+from gridabs.plugins import Registry, on_first_use
 
 if TYPE_CHECKING:
     from gridabs.planners.rap import RAP, ChainOfThought
@@ -43,9 +42,5 @@ registry = Registry(
 )
 create = registry.create
 
-
-def __getattr__(name: str) -> Any:
-    # Imported on first use, which keeps LangChain out of `import gridabs`.
-    if name not in ("RAP", "ChainOfThought"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{__name__}.rap:{name}")
+if not TYPE_CHECKING:  # this keeps LangChain out until it is needed
+    __getattr__ = on_first_use(__name__, rap="rap", RAP="rap:RAP", ChainOfThought="rap:ChainOfThought")

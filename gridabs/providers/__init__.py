@@ -1,8 +1,8 @@
 """Ways to group states. A provider is any callable `(mdp, rng)` that returns clusters or an `Abstraction`."""
 
-import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from gridabs.plugins import on_first_use
 from gridabs.providers.basic import Exact, Identity, Random
 from gridabs.providers.registry import Provider, ProviderLike, abstract, registry
 
@@ -33,20 +33,14 @@ __all__ = [
 
 create = registry.create
 
-# Imported on first use, which keeps pydantic and LangChain out of `import gridabs`.
-_LAZY = {
-    "llm": "llm",
-    "LLM": "llm:LLM",
-    "BestOf": "combinators:BestOf",
-    "Repaired": "combinators:Repaired",
-    "Irrelevance": "irrelevance:Irrelevance",
-    "Metric": "metric:Metric",
-    "check_provider": "checking:check_provider",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module, _, attribute = _LAZY[name].partition(":")
-    return pkgutil.resolve_name(f"{__name__}.{module}:{attribute}")
+if not TYPE_CHECKING:  # this keeps pydantic and LangChain out of `import gridabs`
+    __getattr__ = on_first_use(
+        __name__,
+        llm="llm",
+        LLM="llm:LLM",
+        BestOf="combinators:BestOf",
+        Repaired="combinators:Repaired",
+        Irrelevance="irrelevance:Irrelevance",
+        Metric="metric:Metric",
+        check_provider="checking:check_provider",
+    )
