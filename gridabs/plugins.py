@@ -2,14 +2,18 @@
 
 import contextlib
 import inspect
+import os
 import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from gridabs import checks
 from gridabs.errors import GridAbsError, InputError
+from gridabs.privacy import redact
 
 
 @dataclass(frozen=True)
@@ -23,17 +27,28 @@ class Registry:
         return {point.name: point.value for point in entry_points(group=f"gridabs.{self.kind}s")} | dict(self.built_in)
 
     def create(self, spec: str, /, **options: Any) -> Any:
-        """Make the plug-in `name`, `name:argument` or `module:attribute`. A class is called with the options."""
+        """Make the plug-in `name`, `name:argument`, `name:option=value,...` or `module:attribute`.
+
+        A class is called with the options. A module goes before an installed plug-in of its name, not a built-in one.
+        """
         name, colon, argument = checks.instance(self.kind, spec, str).partition(":")
         targets = self.built_in if name in self.built_in else self.targets()
-        if colon and name not in targets:
-            found, arguments = self._import(spec), []
+        arguments = []
+        if colon and name not in self.built_in and (name not in targets or _resolves(spec)):
+            found = self._import(spec)
         else:
             found = self._import(targets[checks.one_of(self.kind, name, targets)])
-            arguments = [from_text(argument)] if colon else []
+            if typed := typed_options(argument):
+                options |= typed
+            elif colon:
+                arguments = [_from_text(argument)]
         if not inspect.isclass(found):
-            if arguments or not callable(found):
-                raise InputError(f"{self.kind} {spec!r} must name a class, or a function without an argument")
+            if not callable(found):
+                raise InputError(f"{self.kind} {name_of(spec)!r} must name a class or a function")
+            if arguments:
+                raise InputError(
+                    f"{self.kind} {name} is a function, so name its option, as in {name}:OPTION={argument}"
+                )
             return partial(found, **options) if options else found
         try:
             inspect.signature(found).bind(*arguments, **options)
@@ -41,7 +56,7 @@ class Registry:
             parameters = inspect.signature(found).parameters
             for option in options:
                 checks.one_of(f"option of {name}", option, parameters)
-            raise InputError(f"{self.kind} {spec!r}: {error}") from None
+            raise InputError(f"{self.kind} {name_of(spec)!r}: {error}") from None
         return found(*arguments, **options)
 
     def _import(self, target: str) -> Any:
@@ -52,7 +67,9 @@ class Registry:
         except Exception as error:
             hint = checks.suggestion(target.partition(":")[0], self.targets())
             hint = f"; if you meant a name, {hint}" if isinstance(error, ModuleNotFoundError) else ""
-            raise InputError(f"cannot import {self.kind} {target!r}: {type(error).__name__}: {error}{hint}") from error
+            raise InputError(
+                f"cannot import {self.kind} {name_of(target)!r}: {type(error).__name__}: {error}{hint}"
+            ) from error
 
 
 def on_first_use(package: str, **targets: str) -> Callable[[str], Any]:
@@ -70,15 +87,38 @@ def on_first_use(package: str, **targets: str) -> Callable[[str], Any]:
 def name_of(plugin: object) -> str:
     """What results call a provider or a planner: its `name`, or else that of its function or class."""
     if isinstance(plugin, str):
-        return plugin
+        return str(redact(plugin))
     if isinstance(plugin, partial):
         return f"{name_of(plugin.func)}({', '.join(f'{key}={value!r}' for key, value in plugin.keywords.items())})"
     name = getattr(plugin, "name", None) or getattr(plugin, "__name__", None)
     return str(name or (type(plugin).__name__ if callable(plugin) else "given"))
 
 
-def from_text(argument: str) -> bool | int | float | str:
-    """A value typed on a command line."""
+def typed_options(argument: str) -> dict[str, Any]:
+    """The options in `a=1,b=two`; none if `argument` is a plain value."""
+    if not re.match(r"\w+=", argument):
+        return {}
+    return {name: _from_text(value) for name, _, value in (each.partition("=") for each in argument.split(","))}
+
+
+def blame(error: Exception) -> str:
+    """An exception in a user's plug-in, and the innermost place outside any library that it passed through."""
+    import traceback
+
+    libraries = ("site-packages", f"{Path(__file__).parent}{os.sep}", str(Path(contextlib.__file__).parent))
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not any(part in f.filename for part in libraries)]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _resolves(spec: str) -> bool:
+    try:
+        return callable(pkgutil.resolve_name(spec))
+    except (ImportError, AttributeError, ValueError):
+        return False
+
+
+def _from_text(argument: str) -> bool | int | float | str:
     if argument.lower() in ("true", "false"):
         return argument.lower() == "true"
     for kind in (int, float):

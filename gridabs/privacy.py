@@ -1,11 +1,11 @@
-"""Keeping credentials out of what a study stores and prints."""
+"""Keeping credentials out of what is stored and printed."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 _HIDDEN = "(hidden)"
-_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
+_USER_INFO = re.compile(r"(?:(?<=://)|(?<=base_url=))[^\s/]*@")
 _SECRET_OPTION = re.compile(r"(^|[_-])(password|passwd|secret|token|api[_-]?key|authorization)$", re.IGNORECASE)
 
 

@@ -12,6 +12,7 @@ from gridabs.errors import InputError, LimitError
 from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, once_per_model, owners, read_only
 
 TIE = 1e-9  # values this close, relative to their size, are equal
+MAX_WORK = 5e9  # some seconds: what scores and tables spend on one model before they leave a figure out
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +45,9 @@ class Solution:
 
     @cached_property
     def blurred(self) -> Flags:
-        """[n_states] Where the goal is so far that floats no longer tell going there from wandering for ever."""
+        """[n_states] Where the best ending is so far that floats no longer tell going there from wandering for ever."""
         mdp, gamma = self.mdp, self.gamma
-        far = (self._steps > 0) & (gamma ** np.maximum(self._steps, 0.0) < 1e-3)
+        far = (self._steps > 0) & (gamma ** (self._steps % mdp.n_states) < 1e-3)
         if not (gamma > 0 and far.any() and mdp.reward.any()):
             return np.zeros(mdp.n_states, np.bool_)
         values = self.values[mdp.pair_state]
@@ -55,10 +56,21 @@ class Solution:
 
     @cached_property
     def _steps(self) -> Ints:
-        """The fewest optimal moves to a goal, or to a state whose optimal move pays."""
+        """The fewest optimal moves to a goal, or to a state whose optimal move pays.
+
+        Where there is neither, it is n_states plus the fewest moves to any relief from the cost of wandering.
+        """
+        steps = self._steps_to(self.mdp.goal, 0)
+        if np.any(lost := steps < 0) and (cost := _core.worst_best_reward(self.mdp.kernel)) < 0:
+            relief = self._steps_to(self.mdp.terminal, cost * (1 - TIE))
+            steps = np.where(lost & (relief >= 0), relief + self.mdp.n_states, steps)
+        return steps
+
+    def _steps_to(self, ends: Flags, reward: float) -> Ints:
+        """The fewest optimal moves to one of `ends`, or to a state whose optimal move pays more than `reward`."""
         mdp = self.mdp
-        paying = _states_with(mdp, self.optimal & (mdp.expected_reward > 0)) & ~mdp.terminal
-        return mdp.steps_to(mdp.goal | paying, self.optimal)
+        paying = _states_with(mdp, self.optimal & (mdp.expected_reward > reward)) & ~mdp.terminal
+        return mdp.steps_to(ends | paying, self.optimal)
 
     def _checked_values(self) -> Floats:
         if np.shape(self.values) != (self.mdp.n_states,):
@@ -81,18 +93,25 @@ def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0, max_w
     values[mdp.terminal] = 0
     slack, max_work = checks.real("tolerance", tolerance) * (1 - gamma), checks.real("max_work", max_work, 0, math.inf)
     if not _core.iterate_values(mdp.kernel, gamma, values, slack, max_work):
-        raise LimitError(f"solving {mdp.name} takes more than the max_work of {max_work:.3g} steps")
+        raise _too_much_work(mdp, max_work)
     return Solution(mdp, gamma, read_only(values))
 
 
 def optimum(mdp: MDP, max_work: float = math.inf) -> Solution:
     """`solve(mdp)`, worked out once for as long as `mdp` lives: every score and every tolerance needs it again."""
     known = _solved(mdp)
-    if not known:
-        solved = solve(mdp, max_work=max_work)
+    if "values" not in known:
+        # A budget that has already failed is not spent again.
+        if max_work <= known.get("too_little", -1):
+            raise _too_much_work(mdp, max_work)
+        try:
+            solved = solve(mdp, max_work=max_work)
+        except LimitError:
+            known["too_little"] = max_work
+            raise
         known.update(values=solved.values, blurred=solved.blurred)
     solution = Solution(mdp, mdp.gamma, known["values"])
-    vars(solution).update(known)
+    vars(solution)["blurred"] = known["blurred"]
     return solution
 
 
@@ -109,6 +128,10 @@ def optimum_within(mdp: MDP, moves: int) -> float:
 def start_value(mdp: MDP, values: Floats) -> float:
     starts = np.flatnonzero(mdp.start > 0)
     return float(np.sum(mdp.start[starts] * values[starts]))
+
+
+def _too_much_work(mdp: MDP, max_work: float) -> LimitError:
+    return LimitError(f"solving {mdp.name} takes more than the max_work of {max_work:.3g} steps")
 
 
 def _states_with(mdp: MDP, pairs: Flags) -> Flags:

@@ -127,6 +127,7 @@ CALLS = {
     "lax_metric": (abstraction.lax_metric, {"mdp": MAP}),
     "quotient": (abstraction.quotient, PAIR),
     "translate": (abstraction.translate, PAIR),
+    "ground_policy": (abstraction.ground_policy, {**PAIR, "actions": np.arange(4)}),
     "refine": (abstraction.refine, {"mdp": MAP, "within": GROUPS, "matching": "onto"}),
     "weighted_quotient": (abstraction.weighted_quotient, {**PAIR, "weights": np.ones(8)}),
     "solve": (lambda **o: gridabs.solve(**o).policy, {"mdp": SLIPPERY, "gamma": 0.9, "tolerance": 0, "max_work": 1e6}),

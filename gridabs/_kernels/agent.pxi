@@ -86,6 +86,7 @@ cdef class Searcher(Agent):
     cdef Model model
     cdef const i32[::1] state_of, pair_of  # None on the ground model
     cdef i32[::1] allowed  # the root's pairs in `model`
+    cdef u8[::1] listed  # by the root's action; all false between moves
     cdef i32 n_allowed, budget
 
     def __init__(self, Model ground not None, quotient, i32 budget):
@@ -94,6 +95,7 @@ cdef class Searcher(Agent):
         if quotient is not None:
             self.model, self.state_of, self.pair_of = quotient.mdp.kernel, quotient.state_of, quotient.pair_of
         self.allowed, self.budget = np.empty(ground.most_pairs, np.int32), budget
+        self.listed = np.zeros(self.model.most_pairs, np.uint8)
 
     cdef i32 decide(self, i32 root) except -1 nogil:
         """One of the allowed pairs."""
@@ -104,14 +106,15 @@ cdef class Searcher(Agent):
 
     cdef i32 choose(self, i32 state) except -1 nogil:
         cdef i32 first = self.ground.first_pair[state], end = self.ground.first_pair[state + 1], pair, i, decided
-        cdef i32 chosen = first, matches = 0
+        cdef i32 chosen = first, matches = 0, root = state if self.state_of is None else self.state_of[state]
         self.n_allowed = 0
         for pair in range(first, end):
-            self.allowed[self.n_allowed], i = self.abstract_pair(pair), 0
-            while self.allowed[i] != self.allowed[self.n_allowed]:
-                i += 1
-            self.n_allowed += i == self.n_allowed
-        decided = self.decide(state if self.state_of is None else self.state_of[state])
+            i = self.allowed[self.n_allowed] = self.abstract_pair(pair)
+            self.n_allowed += not self.listed[i - self.model.first_pair[root]]
+            self.listed[i - self.model.first_pair[root]] = True
+        for i in range(self.n_allowed):
+            self.listed[self.allowed[i] - self.model.first_pair[root]] = False
+        decided = self.decide(root)
         for pair in range(first, end):
             if self.abstract_pair(pair) == decided and wins_draw(&self.stream, &matches):
                 chosen = pair

@@ -8,7 +8,7 @@ cdef class GraphSearch(Searcher):
     cdef i32[::1] queue, tips
     cdef u8[::1] queued
     cdef i32 n_known
-    cdef bint goal_seen
+    cdef bint goal_seen  # an ending that pays as well as any
     cdef double gamma, step, ceiling, floor, tolerance
     cdef double best_value  # a second result of `best_pair`
 
@@ -123,7 +123,8 @@ cdef class GraphSearch(Searcher):
         self.known_state[self.n_known] = root if tip < 0 else tip
         self.n_known += 1
         for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
-            self.goal_seen |= self.model.goal[self.model.next_state[outcome]]
+            if self.model.terminal[self.model.next_state[outcome]]:  # by its reward: a cluster may hold holes too
+                self.goal_seen |= self.model.reward[outcome] >= self.ground.end_rewards[1]
 
     cdef int raise_lower_bounds(self) except -1 nogil:
         cdef i32 i, k

@@ -16,6 +16,7 @@ cdef class Model:
     cdef const double[::1] start_below  # their cumulative probabilities
     # The (lowest, highest) reward of the moves that do not end an episode, and of those that do.
     cdef readonly (double, double) step_rewards, end_rewards
+    cdef double faint  # a value below this may be rewards cancelling; 0 where all have one sign
     cdef const i32[:, ::1] coordinates
     cdef i64 longest_move  # in Manhattan distance, where there are coordinates
 
@@ -88,6 +89,7 @@ cdef class Model:
                 if placed:
                     longest = max(longest, self.distance(state, self.next_state[outcome]))
         self.step_rewards, self.end_rewards, self.longest_move = (low[0], high[0]), (low[1], high[1]), longest
+        self.faint = 1e-6 * max(min(-min(low[0], low[1]), max(high[0], high[1])), 0)
 
     cdef inline i32 outcomes_from(self, i32 state) noexcept nogil:
         return self.first_outcome[self.first_pair[state]]

@@ -11,6 +11,15 @@ cdef inline double pair_value(Model model, const double* values, double gamma, i
     return model.mean_reward[pair] - toll + gamma * ahead
 
 
+cdef double careful_value(Model model, const double* values, double gamma, i32 pair) noexcept nogil:
+    """The value of a pair, or 0 if it is only what rounding leaves of gains and losses that cancel."""
+    cdef double value = pair_value(model, values, gamma, pair, 0), size = fabs(model.mean_reward[pair])
+    cdef i32 outcome
+    for outcome in range(model.first_outcome[pair], model.first_outcome[pair + 1]):
+        size += gamma * model.probability[outcome] * fabs(values[model.next_state[outcome]])
+    return value if fabs(value) > 1e-11 * size else 0
+
+
 cdef inline double state_value(Model model, const double* values, double gamma, i32 state) noexcept nogil:
     cdef double best = -INFINITY
     cdef i32 pair, first = model.first_pair[state], end = model.first_pair[state + 1]
@@ -20,6 +29,10 @@ cdef inline double state_value(Model model, const double* values, double gamma, 
     else:
         for pair in range(first, end):
             best = max(best, pair_value(model, values, gamma, pair, 0))
+    if fabs(best) < model.faint:
+        best = -INFINITY
+        for pair in range(first, end):
+            best = max(best, careful_value(model, values, gamma, pair))
     return best if fabs(best) > NEGLIGIBLE else 0
 
 
@@ -54,7 +67,7 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
     cdef i32 low = 0, high = 0, seen = 0, next_low, next_high  # all stale ranks below `seen` are in [low, high)
     cdef const u8* found
     cdef double value
-    cdef i64 work = 0, done = 0, cost = 1 + model.next_state.shape[0] // n
+    cdef i64 work = 0, done = 0, cost = 4 + model.next_state.shape[0] // n
     with nogil:
         count = before.search(model.goal, rank, order)
         for state in range(n):
@@ -117,7 +130,7 @@ def pair_values(Model model not None, double gamma, const double[::1] values not
         for state in range(model.n_states):
             if not model.terminal[state]:
                 for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-                    q[pair] = pair_value(model, &values[0], gamma, pair, 0)
+                    q[pair] = careful_value(model, &values[0], gamma, pair)
     return result
 
 
@@ -140,7 +153,8 @@ def best_pairs(Model model not None, const double[::1] q not None):
 def shortest_policy(Model model not None, const u8[::1] tied not None, const i32[::1] steps not None):
     """An action for each state among its `tied` pairs: one that can lower `steps`, and lowers them most on average.
 
-    Where `steps` is 0 or -1, it is the one that pays most. A state without actions gets -1.
+    Where `steps` is -1, or one of its two origins 0 and n_states, it is the one that pays most.
+    A state without actions gets -1.
     """
     result = np.full(model.n_states, -1, np.int32)
     cdef i32[::1] policy = result
@@ -154,11 +168,11 @@ def shortest_policy(Model model not None, const u8[::1] tied not None, const i32
                 if not tied[pair]:
                     continue
                 cost, closer = -model.mean_reward[pair], True
-                if steps[state] > 0:
+                if steps[state] > 0 and steps[state] != model.n_states:
                     cost, closer = 0, False
                     for outcome in range(model.first_outcome[pair], model.first_outcome[pair + 1]):
                         ahead = steps[model.next_state[outcome]]
-                        cost += model.probability[outcome] * (ahead if ahead >= 0 else model.n_states)
+                        cost += model.probability[outcome] * (ahead if ahead >= 0 else 2.0 * model.n_states)
                         closer |= 0 <= ahead < steps[state]
                 if closer and cost < least:
                     least, policy[state] = cost, model.action[pair]

@@ -6,7 +6,7 @@ from gridabs.abstraction.options import Option, induced_abstraction, induced_opt
 from gridabs.abstraction.partition import Abstraction, Clusters, Grouping, as_abstraction
 from gridabs.abstraction.quotient import Quotient, quotient
 from gridabs.abstraction.refinement import MATCHINGS, Matching, refine
-from gridabs.abstraction.translation import Translation, translate
+from gridabs.abstraction.translation import Translation, ground_policy, translate
 from gridabs.abstraction.weighted import weighted_quotient
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Quotient",
     "Translation",
     "as_abstraction",
+    "ground_policy",
     "induced_abstraction",
     "induced_options",
     "lax_metric",

@@ -72,7 +72,8 @@ def induced_options(mdp: MDP, abstraction: Grouping) -> list[Option]:
     """One option for each ordered pair of adjacent clusters, named as in "0 to 2".
 
     It starts in the first, wherever the second can be reached without passing through a third, plays the policy that
-    best gets there, and stops on leaving those states. A cluster's terminal members count as a cluster apart.
+    best gets there, and stops on leaving those states. A cluster's goals count as a cluster apart, and so do its
+    other terminal states.
     """
     labels = as_abstraction(mdp, abstraction).labels
     found = templates(mdp, abstraction)
@@ -80,7 +81,8 @@ def induced_options(mdp: MDP, abstraction: Grouping) -> list[Option]:
     first, members = _core.group_by(found.block, len(found.first_option) - 1)
     lowest = members[first[:-1]]
     mixed = np.bincount(labels[lowest]) > 1
-    names = [f"{labels[state]}{' (end)' * bool(mixed[labels[state]] and mdp.terminal[state])}" for state in lowest]
+    parts = np.select([mdp.goal[lowest], mdp.terminal[lowest]], [" (goal)", " (end)"], "")
+    names = [f"{cluster}{part if mixed[cluster] else ''}" for cluster, part in zip(labels[lowest], parts, strict=True)]
     options = []
     for index, block in enumerate(owners(found.first_option)):
         states = members[first[block] : first[block + 1]]

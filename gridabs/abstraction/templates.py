@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridabs import _core
-from gridabs.abstraction.partition import Grouping, as_abstraction, split_terminals
+from gridabs.abstraction.partition import Abstraction, Grouping, as_abstraction
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP, Ints, offsets, owners
 from gridabs.solving import solve
@@ -16,7 +16,8 @@ HASTE = 0.99  # the discount of reaching the target: sureness counts most, then 
 
 @dataclass(frozen=True, eq=False)
 class Templates:
-    """An option starts in one block and runs until it has left it. A cluster's terminal members are a block apart.
+    """An option starts in one block and runs until it has left it. A block is a cluster's goals, its other terminal
+    states, or the rest of it; otherwise the one way to the exact abstraction's terminal cluster might end in a hole.
 
     Block `b` has the options `first_option[b]:first_option[b + 1]`. In state `s`, the `j`th option of its block plays
     the ground pair `pair[first_row[s] + j]`, or -1 if it cannot reach its target from there.
@@ -31,7 +32,7 @@ class Templates:
 
 def templates(mdp: MDP, abstraction: Grouping) -> Templates:
     """Complete each option with the policy that best reaches its target without leaving its own block first."""
-    blocks = split_terminals(mdp, as_abstraction(mdp, abstraction))
+    blocks = Abstraction(3 * as_abstraction(mdp, abstraction).labels + mdp.terminal + mdp.goal)
     block, n_blocks = blocks.labels, len(blocks)
     _require_room(len(mdp.next_state))
     origin = mdp.pair_state[owners(mdp.first_outcome)]

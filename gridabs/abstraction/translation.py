@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import numpy.typing as npt
 
-from gridabs import _core
-from gridabs.abstraction.partition import Grouping
+from gridabs import _core, checks
+from gridabs.abstraction.partition import Grouping, as_abstraction
 from gridabs.abstraction.quotient import Quotient, quotient
+from gridabs.errors import InputError
 from gridabs.mdp import MDP, Flags, Ints, offsets, owners
 
 
@@ -37,6 +39,20 @@ def translate(mdp: MDP, abstraction: Grouping) -> Translation:
     hidden = (move >= 0) & ~np.isin(move, move[translation.played], kind="table")
     alike[merged.state_of[owners(mdp.first_pair)[hidden]]] = False
     return _follow_leaders(merged, alike)
+
+
+def ground_policy(mdp: MDP, abstraction: Grouping, actions: npt.ArrayLike) -> Ints:
+    """[n_states] The ground action that the wrapper plays for `actions` [n_clusters]; -1 where it has no such one."""
+    abstraction = as_abstraction(mdp, abstraction)
+    chosen = checks.numeric("actions", actions, integers=True)
+    if chosen.shape != (len(abstraction),):
+        raise InputError(f"actions must hold one action for each of {len(abstraction):,} clusters, not {chosen.shape}")
+    translation = translate(mdp, abstraction)
+    state = owners(translation.first)
+    taken = translation.action == chosen[abstraction.labels[state]]
+    policy = np.full(mdp.n_states, -1, np.int32)
+    policy[state[taken]] = mdp.action[translation.played[taken]]
+    return policy
 
 
 def _follow_leaders(merged: Quotient, alike: Flags) -> Translation:

@@ -4,6 +4,7 @@ import json
 from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
+import numpy as np
 import typer
 
 import gridabs
@@ -71,7 +72,12 @@ def evaluate(
             workers=workers,
             progress=progress,
         )
-    print(json.dumps(result.to_dict()) if as_json else result)
+    print(json.dumps(result.to_dict(), default=_plain) if as_json else result)
+
+
+def _plain(value: object) -> object:
+    """What JSON can hold of a value in a provider's record."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
 
 def _providers(context: typer.Context) -> list[ProviderLike]:
@@ -87,7 +93,7 @@ def _providers(context: typer.Context) -> list[ProviderLike]:
         if not inner.startswith("llm:"):
             made.append(name)
             continue
-        llm: ProviderLike = providers.LLM(inner.removeprefix("llm:"), **options)
+        llm: ProviderLike = providers.create(inner, **options)
         if given["best_of"] is not None:
             llm = providers.BestOf(llm, given["best_of"], _Measure(given["best_by"] or "similarity"))
         if inner == name:

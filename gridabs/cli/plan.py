@@ -9,7 +9,7 @@ import gridabs
 from gridabs.cli import common
 from gridabs.evaluation import Trajectory, trajectory
 from gridabs.evaluation.table import number
-from gridabs.plugins import from_text
+from gridabs.plugins import name_of
 
 
 def plan(
@@ -19,12 +19,9 @@ def plan(
         str | None,
         typer.Option(
             help="astar, greedy, graph, mcts, elastic, hierarchical, rap:MODEL, cot:MODEL or my_module:my_planner; "
-            "a search takes its budget as in mcts:512. Default: astar, or graph on a stochastic model."
+            "options follow as in mcts:512 or mcts:simulations=512,depth=8. "
+            "Default: astar, or graph on a stochastic model."
         ),
-    ] = None,
-    option: Annotated[
-        list[str] | None,
-        typer.Option(help="An option of the planner, such as depth=8. Repeat it for more.", metavar="NAME=VALUE"),
     ] = None,
     provider: Annotated[str | None, typer.Option(help="Plan with this provider's grouping.")] = None,
     out: Annotated[Path | None, typer.Option(help="Also draw the plan to this .png, .svg or .pdf file.")] = None,
@@ -40,25 +37,23 @@ def plan(
 ) -> None:
     """Play one episode of MAP with a planner, and print and draw its moves."""
     common.prepare_picture(out)
-    settings = {name: from_text(value) for name, _, value in (each.partition("=") for each in option or ())}
     with common.progress_bar():
         mdp = common.load_model(context)
         planner = planner or ("astar" if mdp.deterministic and mdp.goal.any() else "graph")
-        made = gridabs.planners.create(planner, **settings)
         grouping = None if provider is None else gridabs.abstract(mdp, provider, seed=seed)
-        played = trajectory(mdp, made, grouping, max_steps=max_steps, seed=seed)
-    print(_summary(mdp, planner, played))
+        played = trajectory(mdp, planner, grouping, max_steps=max_steps, seed=seed)
+    print(_summary(mdp, planner.partition(":")[0], played))
     names = [str(action) if mdp.action_names is None else mdp.action_names[action] for action in played.actions]
     print(*names, sep="\n" if mdp.coordinates is None else " ")
     if mdp.coordinates is not None:
         print(f"\n{gridabs.envs.draw_text(mdp, grouping, path=played.states, color=common.wants_color())}")
     if out is not None:
-        gridabs.envs.draw(mdp, grouping, path=played.states, title=provider).savefig(out)
+        gridabs.envs.draw(mdp, grouping, path=played.states, title=provider and name_of(provider)).savefig(out)
 
 
 def _summary(mdp: gridabs.MDP, planner: str, played: Trajectory) -> str:
     earned = sum((reward * mdp.gamma**step for step, reward in enumerate(played.rewards)), 0.0)
-    work = "states expanded" if planner.partition(":")[0] in ("astar", "greedy") else "simulations"
+    work = "states expanded" if planner in ("astar", "greedy") else "simulations"
     return (
         f"{planner} {'reached' if played.solved else 'did not reach'} a goal of {mdp.name} in "
         f"{len(played.actions):,} moves: return {number(earned)}, {played.simulations:,} {work}"

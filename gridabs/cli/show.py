@@ -7,6 +7,7 @@ import typer
 
 import gridabs
 from gridabs.cli import common
+from gridabs.plugins import name_of
 
 
 def show(
@@ -32,6 +33,6 @@ def show(
         grouping = gridabs.abstract(mdp, provider, seed=seed)
         compare = provider not in ("exact", "identity")
         if out is not None:
-            gridabs.draw(mdp, grouping, compare=compare, title=provider).savefig(out)
+            gridabs.draw(mdp, grouping, compare=compare, title=name_of(provider)).savefig(out)
             return
-    print(gridabs.envs.draw_text(mdp, grouping, compare=compare, title=provider, color=common.wants_color()))
+    print(gridabs.envs.draw_text(mdp, grouping, compare=compare, title=name_of(provider), color=common.wants_color()))

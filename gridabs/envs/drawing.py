@@ -123,12 +123,12 @@ def _scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLike, 
         raise InputError(f"path must be a list of states from 0 to {mdp.n_states - 1}")
     nothing = np.zeros(mdp.n_states, np.bool_)
 
-    def panel(name: str | None, abstraction: Abstraction, wrong: Flags) -> Panel:
-        labels, colours = abstraction.labels, layout.colours()
+    def panel(name: str | None, shown: Abstraction, wrong: Flags) -> Panel:
+        labels, colours = shown.labels, layout.colours()
         merged = (np.bincount(labels) > 1)[labels] & ~mdp.terminal
         # Keyed by the lowest member, so that a cluster has one colour in every panel.
-        colours[*layout.places[merged].T] = pastel(_lowest_members(abstraction))[labels[merged]]
-        text = f"{len(abstraction):,} cluster{'s' * (len(abstraction) > 1)}"
+        colours[*layout.places[merged].T] = pastel(_lowest_members(shown))[labels[merged]]
+        text = f"{len(shown):,} cluster{'s' * (len(shown) > 1)}"
         text += f", {wrong.sum():,} cells wrongly merged" * bool(wrong.any())
         return Panel(f"{name}: {text}" if name else "" if abstraction is None else text, labels, colours, wrong)
 

@@ -4,7 +4,8 @@ from gridabs.evaluation.comparison import Comparison
 from gridabs.evaluation.entropy import compression
 from gridabs.evaluation.evaluating import evaluate
 from gridabs.evaluation.fidelity import ValueErrors, value_errors
-from gridabs.evaluation.playing import Episodes, Trajectory, move_limit, play, trajectory
+from gridabs.evaluation.horizon import move_limit
+from gridabs.evaluation.playing import Episodes, Trajectory, play, trajectory
 from gridabs.evaluation.savings import states_saved
 from gridabs.evaluation.scores import Score, score
 from gridabs.evaluation.similarity import published_similarity, similarity

@@ -1,34 +1,16 @@
 """What `evaluate` returns: providers side by side."""
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from gridabs.abstraction import Abstraction
-from gridabs.errors import GridAbsError, InputError
+from gridabs.errors import GridAbsError
+from gridabs.evaluation.horizon import Optimum
 from gridabs.evaluation.playing import Episodes
 from gridabs.evaluation.scores import Score
 from gridabs.evaluation.table import Table, Tabular, number
 from gridabs.mdp import MDP
-from gridabs.solving import optimum, optimum_within
-
-
-@dataclass(frozen=True)
-class Optimum:
-    """What returns are measured against."""
-
-    value: float | None  # V*(start) where returns are shares of it, else the best return within the move limit
-    shares: bool
-
-    @classmethod
-    def of(cls, mdp: MDP, max_steps: int) -> "Optimum":
-        """Shares make sense only if no reward is negative and the optimum is positive."""
-        # At gamma 1 rewards may be endless, and then only the optimum within the limit exists.
-        with contextlib.suppress(InputError):
-            if mdp.reward_bounds[0] >= 0 and (value := optimum(mdp).start_value) > 0:
-                return cls(value, shares=True)
-        return cls(optimum_within(mdp, max_steps), shares=False)
 
 
 @dataclass(frozen=True)
@@ -133,8 +115,10 @@ class Comparison(Tabular):
             return "-"
         values = [played.mean, *([played.interval[1] - played.mean] if played.interval else [])]
         shown = [self._share(value) or 0.0 for value in values] if self.optimum.shares else values
-        plain = self.optimum.shares or abs(played.mean) >= 0.001
-        return " ± ".join(f"{value:.3f}" if plain else number(value) for value in shown)
+        if self.optimum.shares:
+            return " ± ".join(f"{value:.3f}" for value in shown)
+        # A raw return can look alike whether or not the goal is reached.
+        return " ± ".join(map(number, shown)) + f" ({played.solved.mean():.0%} solved)" * bool(self.mdp.goal.any())
 
 
 _COLUMNS = ("clusters", "similarity", "value_loss")

@@ -6,8 +6,9 @@ from typing import TypeAlias, TypeVar
 from gridabs import checks
 from gridabs.abstraction import Abstraction, as_abstraction
 from gridabs.errors import ProviderError
-from gridabs.evaluation.comparison import Comparison, Optimum, Row
-from gridabs.evaluation.playing import MAX_EPISODES, MAX_WORKERS, Episodes, as_planner, move_limit, play
+from gridabs.evaluation.comparison import Comparison, Row
+from gridabs.evaluation.horizon import Optimum, move_limit
+from gridabs.evaluation.playing import MAX_EPISODES, MAX_WORKERS, Episodes, as_planner, play
 from gridabs.evaluation.scores import Score, score
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners import MCTS, GraphSearch, Planner
@@ -19,7 +20,7 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, float, float], object]
 """Told of the current stage, the work done in it, and its total."""
 
-# The default planners are left out past this many moves a row times the model's outcomes a pair.
+# The default planners are left out past this many moves a row, where a move with many outcomes or choices counts more.
 MAX_DEFAULT_MOVES = 250_000
 MAX_SAMPLES = 100_000
 
@@ -55,13 +56,15 @@ def evaluate(
     playing = _named([as_planner(planner) for planner in chosen])
     settings = {name: repr(p) if isinstance(p, CompiledPlanner) else name for name, p in playing.items()}
     remarks = []
-    if planners is None and episodes * max_steps * mdp.kernel.most_outcomes > MAX_DEFAULT_MOVES:
+    breadth = mdp.kernel.most_outcomes * max(mdp.kernel.most_pairs / 8, 1)
+    if planners is None and episodes * max_steps * breadth > MAX_DEFAULT_MOVES:
         remarks.append(
             f"Planning is left out: {episodes:,} episodes of up to {max_steps:,} moves would be slow. "
             "Name a planner, or ask for fewer episodes, to run it."
         )
         playing, settings = {}, {}
     optimum = Optimum.of(mdp, max_steps) if playing else Optimum(None, shares=False)
+    remarks += optimum.caveats(mdp, max_steps) if playing else []
     result = Comparison(mdp, settings, episodes, max_steps, seed, optimum, remarks=remarks)
 
     identity = as_abstraction(mdp, None)

@@ -16,8 +16,9 @@ def value_loss(merged: Quotient, max_work: float) -> float:
     ground = merged.ground
     played = _core.best_pairs(ground.kernel, q)
     # A policy of optimal actions is optimal. Evaluating it would only add up what separates near ties.
+    # Without a real discount, though, optimal actions can go round in circles.
     values = best.values[ground.pair_state]
-    if ground.gamma < 1 and not np.any(played & (values - best.q > 2 * TIE * np.abs(values) + 1e-290)):
+    if ground.gamma <= 0.9999 and not np.any(played & (values - best.q > 2 * TIE * np.abs(values) + 1e-290)):
         return 0.0
     loss = best.start_value - solve(ground.under(played), max_work=max_work).start_value
     return loss if loss > TIE * abs(best.start_value) else 0.0

@@ -13,9 +13,10 @@ import numpy.typing as npt
 from gridabs import _core, checks, planners
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction
 from gridabs.errors import GridAbsError, InputError
+from gridabs.evaluation.horizon import move_limit
 from gridabs.mdp import MDP, Flags, Floats, check_mdp
 from gridabs.planners.base import AgentFactory, CompiledPlanner, Planner, PythonPlanner
-from gridabs.plugins import name_of
+from gridabs.plugins import blame, name_of
 
 MAX_EPISODES = 10**8
 MAX_WORKERS = 1024
@@ -122,18 +123,6 @@ def trajectory(
     )
 
 
-def move_limit(mdp: MDP) -> int:
-    """The default limit: twice the way to a goal, plus the moves after which rewards shrink to a thousandth.
-
-    Where moves can fail, the way is divided by the least chance that a move has of its likeliest outcome.
-    """
-    way = float(check_mdp(mdp).steps_to(mdp.goal)[mdp.start > 0].max(initial=0))
-    if not mdp.deterministic:
-        way /= np.maximum.reduceat(mdp.probability, mdp.first_outcome[:-1]).min()
-    fading = max(100, 10 * mdp.n_states) if mdp.gamma == 1 else math.log(1e-3) / math.log(max(mdp.gamma, 1e-3))
-    return min(math.ceil(2 * way + fading), 2**31 - 1)
-
-
 def all_cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -169,7 +158,7 @@ def _policy(
         except GridAbsError:
             raise
         except Exception as error:
-            raise GridAbsError(f"planner {name_of(planner)} raised {type(error).__name__}: {error}") from error
+            raise GridAbsError(f"planner {name_of(planner)} raised {blame(error)}") from error
 
     policy = call(planner, mdp, abstraction, np.random.default_rng([seed, episode]))
     counted = 0

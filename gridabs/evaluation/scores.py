@@ -15,10 +15,9 @@ from gridabs.evaluation.savings import states_saved
 from gridabs.evaluation.similarity import similarity
 from gridabs.evaluation.table import Table, Tabular, number
 from gridabs.mdp import MDP
+from gridabs.solving import MAX_WORK
 
 T = TypeVar("T")
-
-MAX_WORK = 5e9  # a few seconds
 
 
 @dataclass(frozen=True, repr=False)

@@ -48,4 +48,4 @@ def number(value: object) -> str:
     """A cell's text. A tiny value keeps its digits, so that it is never mistaken for 0."""
     if not isinstance(value, float):
         return "-" if value is None else str(value)
-    return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.2e}"
+    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"

@@ -1,6 +1,6 @@
 """The five kinds of irrelevance of Li, Walsh and Littman (2006), exact or within a tolerance."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -10,7 +10,7 @@ from gridabs import _core, checks
 from gridabs.abstraction import Abstraction, refine
 from gridabs.abstraction.policies import PolicyLike, policy_chain
 from gridabs.errors import InputError, LimitError
-from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, owners
+from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp
 from gridabs.solving import TIE, Solution, optimum, solve
 
 Kind: TypeAlias = Literal["model", "q_pi", "q_star", "a_star", "pi_star"]
@@ -58,7 +58,7 @@ class Irrelevance:
 
         solution = solve(policy_chain(mdp, self.policy)) if self.kind == "q_pi" else optimum(mdp)
         self._require_sharp(solution)
-        q = _action_values(mdp, solution)
+        q = _core.pair_values(mdp.kernel, solution.gamma, solution.values)
         best = _core.best_pairs(mdp.kernel, q)
         exact = Abstraction(_core.label_by_pairs(mdp.kernel, self._marks(mdp, q, best)))
         if not self.epsilon:
@@ -104,17 +104,6 @@ def _fading(solution: Solution) -> Flags:
     rewards = np.bincount(chain.pair_state, chain.expected_reward, chain.n_states)
     gap = np.abs(solution.values * (1 - solution.gamma) - rewards)
     return ((gap > 1e-12 * size) & (gap <= 10 * TIE * size)) | ((size > 0) & (size < 1e-290))
-
-
-def _action_values(mdp: MDP, solution: Solution) -> Floats:
-    """[n_pairs] Each pair's value, with 0 for what rounding leaves of gains and losses that cancel."""
-    q = _core.pair_values(mdp.kernel, solution.gamma, solution.values)
-    if mdp.reward_bounds[0] < 0 < mdp.reward_bounds[1]:
-        chain, rewards = solution.mdp.under(solution.optimal), mdp.expected_reward
-        gross = solve(replace(chain, reward=np.abs(chain.expected_reward)[owners(chain.first_outcome)])).values
-        size = _core.pair_values(mdp.kernel, solution.gamma, gross) - rewards + np.abs(rewards)
-        q[np.abs(q) < 1e-12 * size] = 0
-    return q
 
 
 def _per_state(mdp: MDP, combine: np.ufunc, values: npt.NDArray[Any]) -> npt.NDArray[Any]:

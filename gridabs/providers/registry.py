@@ -9,7 +9,7 @@ from gridabs import checks
 from gridabs.abstraction import Abstraction, Clusters, Grouping, as_abstraction
 from gridabs.errors import GridAbsError, InputError, ProviderError
 from gridabs.mdp import MDP, check_mdp
-from gridabs.plugins import Registry, name_of
+from gridabs.plugins import Registry, blame, name_of
 
 Provider: TypeAlias = Callable[[MDP, "np.random.Generator"], Abstraction | Clusters]
 ProviderLike: TypeAlias = str | Provider | Grouping
@@ -53,7 +53,9 @@ def ask(mdp: MDP, provider: ProviderLike, rng: "np.random.Generator") -> Abstrac
             return as_abstraction(mdp, answer)
         except InputError as error:
             raise ProviderError(f"provider {name} returned no partition: {error}") from None
-    except GridAbsError:
-        raise
     except Exception as error:
-        raise ProviderError(f"provider {name} raised {type(error).__name__}: {error}") from error
+        # Our own providers' errors say what they are about. From anyone else's, a bad argument needs its source.
+        ours = type(found).__module__.startswith("gridabs.")
+        if isinstance(error, GridAbsError) and (ours or type(error) is not InputError):
+            raise
+        raise ProviderError(f"provider {name} raised {blame(error)}") from error

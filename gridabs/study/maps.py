@@ -17,8 +17,7 @@ from gridabs.abstraction import Abstraction, as_abstraction, refine
 from gridabs.envs import kind_of, load
 from gridabs.envs.catalog import LAYOUTS
 from gridabs.errors import InputError
-from gridabs.evaluation.comparison import Optimum
-from gridabs.evaluation.playing import move_limit
+from gridabs.evaluation.horizon import Optimum, move_limit
 from gridabs.mdp import MDP
 from gridabs.study.keys import digest, grouping_key
 from gridabs.study.plugins import label

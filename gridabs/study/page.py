@@ -96,6 +96,11 @@ def _notes(results: Results) -> Iterator[str]:
         yield f"The study is unfinished: {samples:,} samples and at least {plays:,} plays are still to run."
     if empty := int(((results.rows["samples"] == 0) & (results.rows["failed"] > 0)).sum()):
         yield f"{empty:,} rows have only failed samples. Leaving them out can flatter a provider's rank."
+    best = results.samples.query("best")
+    if "reduction" in best and (idle := int((best["prompt"].notna() & (best["reduction"] == 0)).sum())):
+        yield f"In {idle:,} rows a model's best sample merges nothing, so its gain is only the identity's."
+    if len(results.maps) == 1 and len(results.providers) > 1:
+        yield "With one map, rankings and tests have a single row for each provider: compare the intervals under Rows."
     if results.plan["imported"]:
         yield "These are the thesis's published answers, scored again. It kept only those that it could read."
     if len({run["gridabs"] for run in results.runs}) > 1:
@@ -125,7 +130,7 @@ def _planning(results: Results) -> Iterator[dict[str, Any]]:
     for kind, plays in results.plays.groupby("kind", sort=False):
         played = plays[(plays["agent"] != "sample") & plays["error"].isna()]
         swept = played.dropna(subset="budget")
-        agents = played.assign(agent=played["agent"].replace("best", "providers' best"))
+        agents = played.assign(agent=played["agent"].replace("best", "mean of the best samples"))
         returns = agents.pivot_table("mean_return", "map", "agent", sort=False)
         yield {
             "kind": kind,
@@ -139,8 +144,10 @@ def _planning(results: Results) -> Iterator[dict[str, Any]]:
 
 def _factors(results: Results) -> Iterator[dict[str, Any]]:
     frames = {name: results.samples if name == "similarity" else results.rows for name in _measures(results)}
+    # Factors that split the rows alike would repeat one figure.
+    splits = {tuple(pd.factorize(results.rows[factor])[0]): factor for factor in reversed(results.factors)}
     for factor in results.factors:
-        if frames and next(iter(frames.values()))[factor].notna().any():
+        if factor in splits.values() and frames and next(iter(frames.values()))[factor].notna().any():
             yield {
                 "name": factor,
                 "levels": results.rows[factor].nunique(),
@@ -159,7 +166,7 @@ def _interactions(results: Results) -> Iterator[dict[str, Any]]:
             yield {"across": across, "by": lines, "figure": _image(figure), "lines": rows[lines].nunique()}
     if {"model", "prompt"} <= set(results.factors) and "composite" in measures:
         table = rows.pivot_table("composite", "model", "prompt", sort=False)
-        if table.size:
+        if min(table.shape) > 1:
             yield {
                 "across": "prompt",
                 "by": "model",
@@ -209,7 +216,9 @@ def _replies(results: Results, parts: Any) -> Iterator[dict[str, Any]]:
     outcomes = {
         (row["map"], row["provider"], row["number"], row["retry"]): row
         for frame in (results.failures, results.samples)
-        for row in frame.reindex(columns=[*unit, "number", "retry", "similarity", "error"]).to_dict("records")
+        for row in frame.reindex(
+            columns=[*unit, "number", "retry", "similarity", "clusters", "repairs", "error"]
+        ).to_dict("records")
     }
     prompts = {(series["map"], series["provider"]): series["prompt"] for series in results.plan["series"]}
     for (map_, provider), own in replies.groupby(unit, sort=False):

@@ -21,6 +21,7 @@ from gridabs.errors import GridAbsError, InputError
 from gridabs.evaluation.playing import as_planner
 from gridabs.mdp import MDP
 from gridabs.planners.base import CompiledPlanner
+from gridabs.plugins import typed_options
 from gridabs.privacy import redact, secrets
 from gridabs.providers.registry import registry as provider_registry
 from gridabs.study.keys import digest
@@ -133,7 +134,9 @@ def _normalised(role: str, given: Any, models: list[str] | None) -> tuple[Any, l
         return spec, []
     spec = dict(spec)
     key = next(iter(inspect.signature(pkgutil.resolve_name(_REGISTRIES[role].built_in[name])).parameters), None)
-    if argument and key in ("model", "provider") and key not in spec:
+    if typed := typed_options(argument):
+        spec |= {"name": name, **typed}
+    elif argument and key in ("model", "provider") and key not in spec:
         spec |= {"name": name, key: argument}
     if models and name == "llm":
         described = {

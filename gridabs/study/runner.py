@@ -43,7 +43,8 @@ class Summary:
     def __str__(self) -> str:
         text = f"Ran {self.samples:,} samples and {self.plays:,} plays; the study is complete."
         if self.failed_samples or self.failed_plays:
-            text += f" It holds {self.failed_samples:,} failed samples and {self.failed_plays:,} failed plays."
+            text += f" It holds {self.failed_samples:,} failed samples and {self.failed_plays:,} failed plays;"
+            text += " `gridabs study report` shows their causes."
         return text
 
 

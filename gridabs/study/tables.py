@@ -72,6 +72,9 @@ class Results:
             facts = {place: [_flat(record.get(name)) for name in recorded] for place, record in self._records()}
             places = zip(frame["series"], frame["number"], frame["retry"], strict=True)
             frame = frame.join(_whole(pd.DataFrame([facts[place] for place in places], frame.index, list(recorded))))
+        if "repairs" in frame:
+            counts = [sum(json.loads(text).values()) if isinstance(text, str) else None for text in frame["repairs"]]
+            frame["repair_count"] = pd.array(counts, "Int64")
         return self._described(frame.drop(columns="series"))
 
     @cached_property
@@ -137,6 +140,7 @@ class Results:
             best_similarity=("similarity", "max"),
             value_loss=("value_loss", "mean"),
             exact_share=("is_exact", "mean"),
+            **{name: (name, "mean") for name in ("clusters", "repair_count") if name in self.samples},
         )
         frame = (
             self._series[unit]

@@ -7,6 +7,7 @@ import pytest
 
 import gridabs
 from gridabs import Abstraction, GridAbsError, providers
+from gridabs.plugins import Registry, name_of
 
 MAP = gridabs.load("GridAbs-3x3-perfect")
 
@@ -33,7 +34,13 @@ def test_random_is_seeded_and_as_coarse_as_exact():
     samples = [gridabs.abstract(MAP, "random", seed=seed) for seed in range(20)]
     assert {len(sample) for sample in samples} == {5} and len(set(samples)) > 15
     assert samples[3] == gridabs.abstract(MAP, providers.Random(), seed=3)
-    assert len(gridabs.abstract(MAP, "random:2")) == 2
+    assert len(gridabs.abstract(MAP, "random:2")) == len(gridabs.abstract(MAP, "random:clusters=2")) == 2
+
+
+def test_a_module_goes_before_an_installed_name(monkeypatch):
+    monkeypatch.setattr(Registry, "targets", lambda self: {__name__: "gridabs.providers:Random"})
+    assert providers.create(f"{__name__}:pairs") is pairs
+    assert providers.create(f"{__name__}:3") == providers.Random(3)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +78,8 @@ def test_bad_output_names_the_provider_and_the_states(answer, message):
         ("identity:3", "too many"),
         (f"{__name__}:nothing", "no attribute"),
         (providers.Exact, "is a class"),
-        (lambda mdp, rng: 1 / 0, "raised ZeroDivisionError"),
+        (lambda mdp, rng: 1 / 0, r"raised ZeroDivisionError.*test_providers.py, line \d+"),
+        (lambda mdp, rng: Abstraction(mdp.start), "provider <lambda> raised InputError: labels"),
     ],
 )
 def test_bad_providers(provider, message):
@@ -84,3 +92,8 @@ def test_importing_gridabs_loads_no_heavy_library():
     script = "import sys, gridabs; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "gridabs._core" in loaded and not heavy.intersection(loaded)
+
+
+@pytest.mark.parametrize("scheme", ["", "http://"])
+def test_a_typed_password_stays_out_of_names(scheme):
+    assert name_of(f"llm:model=m,base_url={scheme}me:secret@box") == f"llm:model=m,base_url={scheme}box"

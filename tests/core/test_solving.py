@@ -3,7 +3,8 @@ import pytest
 
 import gridabs
 from gridabs import MDP
-from gridabs.solving import optimum_within
+from gridabs.errors import LimitError
+from gridabs.solving import optimum, optimum_within
 from tests import naive
 from tests.models import any_model, corridor, grid, open_grid, random_grid
 
@@ -77,3 +78,18 @@ def test_a_far_reward_needs_no_goal():
     n = 6000
     rows = [(s, a, min(max(s + 2 * a - 1, 0), n - 1), 1, int(s == n - 1 and a == 1)) for s in range(n) for a in (0, 1)]
     assert np.all(gridabs.solve(model(rows)).policy == 1)
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_a_far_hole_that_beats_the_goal_is_reached_too(slip):
+    mdp = grid(f"S{'.' * 300}G {'X' * 260}H{'X' * 41}", step_cost=0.01, slip=slip)
+    solution = gridabs.solve(mdp)
+    assert solution.blurred[0] and np.all(solution.policy[:260] == 3)
+
+
+def test_a_budget_that_has_failed_is_not_spent_again(monkeypatch):
+    endless = model([(0, 0, 0, 1, 1)], gamma=1 - 1e-9)
+    for _ in range(2):
+        with pytest.raises(LimitError, match="max_work"):
+            optimum(endless, max_work=1e5)
+        monkeypatch.delattr(gridabs.solving, "solve", raising=False)

@@ -6,8 +6,9 @@ import pytest
 import gridabs
 from gridabs.errors import ProviderError
 from gridabs.planners import MCTS
+from gridabs.solving import optimum_within
 from tests import naive
-from tests.models import open_grid
+from tests.models import corridor, open_grid
 
 MAP = gridabs.load("GridAbs-5x5-perfect")
 
@@ -70,11 +71,14 @@ def test_the_command_prints_the_same_table_and_json(command):
 
 
 def test_the_command_finds_a_module_in_the_working_folder(command, tmp_path):
-    (tmp_path / "mine.py").write_text("def lump(mdp, rng):\n    print('thinking')\n    return [range(mdp.n_states)]\n")
+    (tmp_path / "mine.py").write_text(
+        "import gridabs\ndef lump(mdp, rng):\n    print('thinking')\n"
+        "    return gridabs.Abstraction(0 * mdp.goal, {'far': mdp.coordinates.max()})\n"
+    )
     (tmp_path / "map.txt").write_text("S..\n..G\n")
     finished = command("evaluate", "map.txt", "--provider", "mine:lump", "--slip", "0.1", "--json")
     row = json.loads(finished.stdout)["rows"][2]
-    assert (row["provider"], row["clusters"], row["is_exact"]) == ("mine:lump", 1, False)
+    assert (row["provider"], row["clusters"], row["records"]) == ("mine:lump", 1, [{"far": 2}])
 
 
 @pytest.mark.parametrize(
@@ -91,3 +95,35 @@ def test_errors_are_one_line(command, arguments, message):
     finished = command("evaluate", *arguments)
     assert finished.returncode == 1 and not finished.stdout
     assert message in finished.stderr and finished.stderr.count("\n") == 1
+
+
+def chain(length, chance, **options):
+    """One action, which advances with `chance` and pays on reaching the last state."""
+    rows = [
+        (s, 0, t, p, t == length - 1)
+        for s in range(length)
+        for t, p in ((s, 1 - chance), (min(s + 1, length - 1), chance))
+    ]
+    return gridabs.MDP.from_outcomes(*zip(*rows, strict=True), **options)
+
+
+@pytest.mark.parametrize(
+    "mdp",
+    [
+        chain(4, 0.01, terminal=[3], gamma=1),
+        chain(60, 1),
+        chain(20, 0.05, terminal=[19], gamma=0.95),
+        corridor(30, slip=1, gamma=1),
+    ],
+)
+def test_the_default_limit_does_not_hold_back_the_best_play(mdp):
+    assert optimum_within(mdp, gridabs.evaluation.move_limit(mdp)) >= 0.999 * gridabs.solve(mdp).start_value
+
+
+def test_a_limit_that_does_is_noted():
+    assert "best play earns only 0.000" in str(gridabs.evaluate(MAP, [], max_steps=7))
+
+
+def test_returns_that_hide_the_goal_come_with_the_share_solved():
+    text = str(gridabs.evaluate(corridor(200, step_cost=0.01), [], episodes=2))
+    assert "(0% solved)" in text and "(100% solved)" in text and "too far for returns" in text

@@ -59,3 +59,10 @@ def test_a_loss_that_floats_cannot_give_is_withheld(mdp):
     score = gridabs.score(mdp, refine(mdp))
     assert score.value_loss is None and "too far" in score.withheld["value_loss"]
     assert score.similarity == 1 and "too far" in str(score)
+
+
+def test_rewards_that_cancel_still_tie():
+    mdp = gridabs.MDP.from_outcomes(
+        [0, 0, 1, 2], [0, 1, 0, 0], [3, 1, 3, 2], [1] * 4, [0, -1, 0, 1], terminal=[3], gamma=0.5
+    )
+    assert gridabs.score(mdp, [[0], [1, 2], [3]]).value_loss == pytest.approx(0.5)

@@ -7,16 +7,14 @@ def test_a_plan_is_printed_and_drawn(command, tmp_path):
     (tmp_path / "map.txt").write_text("S.X\nX.G\n")
     lines = command("plan", "map.txt", "--out", "pictures/plan.svg").stdout.splitlines()
     assert lines[0] == "astar reached a goal of map.txt in 3 moves: return 0.722, 3 states expanded"
-    assert lines[1] == "right down right" and "* path" in lines[-1]
+    assert lines[1] == "right down right" and "* path" in lines[-1] and "clusters" not in str(lines)
     assert "<svg" in (tmp_path / "pictures/plan.svg").read_text()
 
 
 def test_planners_take_options_and_may_fail(command):
-    finished = command("plan", "GridAbs-9x9-none", "--planner", "mcts:4", "--option", "depth=1", "--max-steps", "9")
-    assert finished.stdout.startswith(
-        "mcts:4 did not reach a goal of GridAbs-9x9-none in 9 moves: return 0.000, 36 sim"
-    )
-    assert "did you mean depth" in command("plan", "GridAbs-9x9-none", "--planner", "mcts", "--option", "dept=1").stderr
+    finished = command("plan", "GridAbs-9x9-none", "--planner", "mcts:simulations=4,depth=1", "--max-steps", "9")
+    assert finished.stdout.startswith("mcts did not reach a goal of GridAbs-9x9-none in 9 moves: return 0.000, 36 sim")
+    assert "did you mean depth" in command("plan", "GridAbs-9x9-none", "--planner", "mcts:dept=1").stderr
 
 
 def test_a_stochastic_model_gets_a_planner_that_takes_it(command):

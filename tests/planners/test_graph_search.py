@@ -5,7 +5,7 @@ import gridabs
 from gridabs.evaluation import trajectory
 from gridabs.planners import GraphSearch
 from tests import naive
-from tests.models import NINE, any_model, corridor, random_grid
+from tests.models import NINE, any_model, corridor, grid, random_grid
 
 
 @pytest.mark.parametrize("name", NINE)
@@ -48,3 +48,8 @@ def test_one_look_up_a_move():
 @pytest.mark.parametrize("options", [{"step_cost": 0.01}, {"gamma": 1}])
 def test_a_far_goal_is_still_found(options):
     assert gridabs.play(corridor(400, **options), GraphSearch(2000), episodes=2).steps.tolist() == [399, 399]
+
+
+def test_a_hole_that_shares_the_goals_cluster_is_no_goal():
+    mdp = grid("SH........ .......... .......... .........G", step_cost=0.01)
+    assert gridabs.play(mdp, GraphSearch(), gridabs.abstract(mdp, "exact")).solved.all()

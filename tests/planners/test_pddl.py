@@ -144,3 +144,11 @@ def test_faults_are_named(old, new, message):
 def test_too_many_states_are_refused():
     with pytest.raises(LimitError, match="1,000,000 states"):
         blocksworld.generate(26)
+
+
+@pytest.mark.parametrize("types", ["", "(:types t)", "(:types t - object)", "(:types object t)"])
+def test_the_built_in_type_object(types):
+    domain = f"""(define (domain d) {types} (:constants c - object) (:predicates (seen ?x - object))
+      (:action look :parameters (?x - object) :precondition () :effect (seen ?x)))"""
+    problem = f"(define (problem p) (:domain d) (:objects a - object b {'- t' * bool(types)}) (:init) (:goal (seen b)))"
+    assert from_pddl(problem, domain).action_names == ("(look a)", "(look b)", "(look c)")

@@ -138,3 +138,8 @@ def test_options_over_rooms_see_further_than_moves():
 @pytest.mark.parametrize("planner", [MCTS(2000, 8), ElasticMCTS(2000, 8), HierarchicalMCTS(2000, 8)])
 def test_a_large_budget_is_near_optimal_under_slip(planner):
     assert share(open_grid(3, slip=0.2), planner, episodes=1000) > 0.9
+
+
+def test_options_tell_the_goal_from_a_hole_in_its_cluster():
+    mdp = grid("S.... ..... ....H ..... ..H.G")
+    assert gridabs.play(mdp, HierarchicalMCTS(), gridabs.abstract(mdp, "exact")).solved.mean() > 0.85

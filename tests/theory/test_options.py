@@ -132,7 +132,7 @@ def test_a_grouping_induces_an_option_for_each_border(seed):
 
 
 def test_a_mixed_cluster_has_an_option_to_its_own_end():
-    assert [option.name for option in induced_options(grid("S.G"), [[0, 1, 2]])] == ["0 to 0 (end)"]
+    assert [option.name for option in induced_options(grid("S.G"), [[0, 1, 2]])] == ["0 to 0 (goal)"]
 
 
 def test_options_alone_leave_dead_ends():

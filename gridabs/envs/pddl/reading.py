@@ -21,6 +21,8 @@ from gridabs.errors import InputError
 Atom: TypeAlias = tuple[str, ...]  # a predicate and its terms; variables start with "?"
 Literals: TypeAlias = list[tuple[bool, Atom]]
 
+_REQUIREMENTS = "(:requirements :typing :equality)"
+_ANY = "any-object"
 _UNSUPPORTED = {
     "conditional effects": "when",
     "quantifiers": "forall|exists",
@@ -89,9 +91,22 @@ def read_task(problem_text: str, domain_text: str) -> Task:
 def _domain(text: str) -> Any:
     # Files often use types or equality without declaring them, or leave out an empty precondition.
     text = _prepare("domain", text)
-    text = re.sub(r"\(\s*domain\s[^)]*\)", r"\g<0> (:requirements :typing :equality)", text, count=1)
+    text = re.sub(r"\(\s*domain\s[^)]*\)", rf"\g<0> {_REQUIREMENTS}", text, count=1)
     text = re.sub(r"(:parameters[^:]*):effect", r"\1:precondition () :effect", text)
+    text = _with_object_declared(text)
     return _parse("domain", DomainParser(), text)  # a domain parser remembers what it has read, so it is never reused
+
+
+def _with_object_declared(text: str) -> str:
+    """The parser takes the built-in type `object` only as a parent, so elsewhere a declared type stands in for it."""
+    if not re.search(r"\(\s*:types", text):
+        text = text.replace(_REQUIREMENTS, f"{_REQUIREMENTS} (:types)", 1)
+
+    def declare(found: re.Match[str]) -> str:
+        types = re.sub(r"(-\s+object\b)|(?<!\S)object(?!\S)", r"\1", found[1])
+        return f"(:types {_ANY} - object {types})" + re.sub(r"(\s-\s+)object(?![\w-])", rf"\1{_ANY}", found[2])
+
+    return re.sub(r"\(\s*:types([^()]*)\)(.*)", declare, text, count=1, flags=re.DOTALL)
 
 
 @lru_cache(maxsize=1)
@@ -127,7 +142,7 @@ def _ancestors(domain: Any, kind: object) -> set[str]:
     parents = {str(child): parent for child, parent in domain.types.items()}
     if kind is not None:
         checks.one_of("type", str(kind), {*parents, *map(str, filter(None, parents.values())), "object"})
-    found = {"object"}
+    found = {"object", _ANY}
     while kind is not None and str(kind) not in found:
         found.add(str(kind))
         kind = parents.get(str(kind))
