@@ -8,7 +8,7 @@ from setuptools import Extension, setup
 
 checked = os.environ.get("GRIDABS_CHECKED") == "1"
 # Fused multiply-adds round differently, which would make seeded results depend on the processor.
-flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
+flags = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
 
 setup(
     ext_modules=cythonize(

@@ -2,9 +2,8 @@
 
 import dataclasses
 import os
-import re
+import tracemalloc
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
@@ -54,36 +53,21 @@ def enter(benchmark):
 
 @pytest.fixture
 def grows(benchmark, timed):
-    """`grows(case, function, mdp)` times a large case, and notes how far it raises the process's memory."""
+    """`grows(case, function, mdp)` times a large case and, in one more run, the most memory that it has allocated."""
 
     def run(case, function, mdp):
-        peaks = []
-
-        def measured(model):
-            before = _reset_peak_memory()
-            result = function(model)
-            peaks.append(_peak_memory() - before)
-            return result
-
-        result = timed(measured, mdp, rounds=3)
-        benchmark.extra_info.update(states=mdp.n_states, peak_megabytes=max(peaks))
+        result = timed(function, mdp, rounds=3)
         if benchmark.stats:
-            GROWTH[case][mdp.n_states] = benchmark.stats.stats.min, max(peaks)
+            fresh = dataclasses.replace(mdp)
+            tracemalloc.start()
+            function(fresh)
+            megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+            tracemalloc.stop()
+            benchmark.extra_info.update(states=mdp.n_states, peak_megabytes=megabytes)
+            GROWTH[case][mdp.n_states] = benchmark.stats.stats.min, megabytes
         return result
 
     return run
-
-
-def _peak_memory():
-    """In megabytes; Linux only."""
-    status = Path("/proc/self/status")
-    return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024 / 1e6 if status.exists() else float("nan")
-
-
-def _reset_peak_memory():
-    if os.access("/proc/self/clear_refs", os.W_OK):
-        Path("/proc/self/clear_refs").write_text("5")
-    return _peak_memory()
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -93,11 +77,11 @@ def pytest_terminal_summary(terminalreporter):
     for (contest, target), entrants in CONTESTS.items():
         ours = {name: seconds for name, seconds in entrants.items() if name.startswith("gridabs")}
         peer = min(entrants.keys() - ours.keys(), key=entrants.get, default=None)
-        write(f"{contest}: " + (f"{peer} {entrants[peer]:.3g} s; target {target:.3g}x" if peer else "no peer ran"))
-        for name, seconds in ours.items():
+        write(f"{contest}: " + (f"target {target:.3g}x {peer}" if peer else "no peer ran"))
+        for name, seconds in entrants.items():
             write(f"    {name:<36} {seconds:9.3g} s" + (f" {entrants[peer] / seconds:9.2f}x" if peer else ""))
     if GROWTH:
-        terminalreporter.section("growth: states, time and added peak memory")
+        terminalreporter.section("growth: states, time and peak memory allocated")
     for case, sizes in GROWTH.items():
         cells = [f"{n:>9,} {seconds * 1e3:7.1f} ms {memory:4.0f} MB" for n, (seconds, memory) in sorted(sizes.items())]
         write(f"{case:<36}" + "  |".join(cells))

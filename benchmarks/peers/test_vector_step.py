@@ -70,8 +70,6 @@ def test_gymnax(timed, enter, n, scanned):
 
 
 def test_pufferlib(timed, enter, monkeypatch, n):
-    if n != 64:
-        pytest.skip("PufferLib is the peer for small batches")
     # Its wheel has this compiled environment but no Python class for it, and the package itself needs NumPy 1.
     for found in list(importlib.metadata.distributions(name="pufferlib")):
         monkeypatch.syspath_prepend(found.locate_file("pufferlib/ocean/squared"))

@@ -20,6 +20,14 @@ cdef double careful_value(Model model, const double* values, double gamma, i32 p
     return value if fabs(value) > 1e-11 * size else 0
 
 
+cdef double careful_best(Model model, const double* values, double gamma, i32 first, i32 end) noexcept nogil:
+    cdef double best = -INFINITY
+    cdef i32 pair
+    for pair in range(first, end):
+        best = max(best, careful_value(model, values, gamma, pair))
+    return best
+
+
 cdef inline double state_value(Model model, const double* values, double gamma, i32 state) noexcept nogil:
     cdef double best = -INFINITY
     cdef i32 pair, first = model.first_pair[state], end = model.first_pair[state + 1]
@@ -30,9 +38,7 @@ cdef inline double state_value(Model model, const double* values, double gamma, 
         for pair in range(first, end):
             best = max(best, pair_value(model, values, gamma, pair, 0))
     if fabs(best) < model.faint:
-        best = -INFINITY
-        for pair in range(first, end):
-            best = max(best, careful_value(model, values, gamma, pair))
+        best = careful_best(model, values, gamma, first, end)
     return best if fabs(best) > NEGLIGIBLE else 0
 
 
