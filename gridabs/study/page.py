@@ -202,7 +202,7 @@ def _failures(results: Results) -> dict[str, Any]:
     return {
         "causes": causes.sort_values("count", ascending=False).reset_index(),
         "providers": by_provider.sort_values("count", ascending=False, kind="stable"),
-        "figure": table.size > 1 and table.sum(axis=None) > 0 and _image(figures.heat_map(table, "failed samples")),
+        "figure": table.size > 1 and table.sum().sum() > 0 and _image(figures.heat_map(table, "failed samples")),
         "plays": plays.groupby(["map", "kind", "error"], sort=False).size().reset_index(name="count"),
     }
 
