@@ -27,7 +27,7 @@ class Registry:
         return {point.name: point.value for point in entry_points(group=f"gridabs.{self.kind}s")} | dict(self.built_in)
 
     def create(self, spec: str, /, **options: Any) -> Any:
-        """Make the plug-in `name`, `name:argument`, `name:option=value,...` or `module:attribute`.
+        """Make the plug-in `name`, `name:argument,option=value,...` or `module:attribute`.
 
         A class is called with the options. A module goes before an installed plug-in of its name, not a built-in one.
         """
@@ -38,16 +38,16 @@ class Registry:
             found = self._import(spec)
         else:
             found = self._import(targets[checks.one_of(self.kind, name, targets)])
-            if typed := typed_options(argument):
-                options |= typed
-            elif colon:
-                arguments = [_from_text(argument)]
+            value, typed = split_argument(argument)
+            if twice := typed.keys() & options.keys():
+                raise InputError(f"the option {min(twice)} of {self.kind} {name} is given twice")
+            arguments, options = [_from_text(value)] * bool(value), options | typed
         if not inspect.isclass(found):
             if not callable(found):
                 raise InputError(f"{self.kind} {name_of(spec)!r} must name a class or a function")
             if arguments:
                 raise InputError(
-                    f"{self.kind} {name} is a function, so name its option, as in {name}:OPTION={argument}"
+                    f"{self.kind} {name} is a function, so name its option, as in {name}:OPTION={arguments[0]}"
                 )
             return partial(found, **options) if options else found
         try:
@@ -92,6 +92,12 @@ def name_of(plugin: object) -> str:
         return f"{name_of(plugin.func)}({', '.join(f'{key}={value!r}' for key, value in plugin.keywords.items())})"
     name = getattr(plugin, "name", None) or getattr(plugin, "__name__", None)
     return str(name or (type(plugin).__name__ if callable(plugin) else "given"))
+
+
+def split_argument(argument: str) -> tuple[str, dict[str, Any]]:
+    """The value and the options in `value,a=1,b=two`; either may be absent. Only a comma before `name=` separates."""
+    value, *options = re.split(r"(?:^|,)(?=\w+=)", argument)
+    return value, {name: _from_text(text) for name, _, text in (option.partition("=") for option in options)}
 
 
 def typed_options(argument: str) -> dict[str, Any]:

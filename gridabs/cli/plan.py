@@ -19,7 +19,7 @@ def plan(
         str | None,
         typer.Option(
             help="astar, greedy, graph, mcts, elastic, hierarchical, rap:MODEL, cot:MODEL or my_module:my_planner; "
-            "options follow as in mcts:512 or mcts:simulations=512,depth=8. "
+            "options follow as in mcts:512 or mcts:512,depth=8. "
             "Default: astar, or graph on a stochastic model."
         ),
     ] = None,

@@ -7,7 +7,7 @@ import pytest
 
 import gridabs
 from gridabs import Abstraction, GridAbsError, providers
-from gridabs.plugins import Registry, name_of
+from gridabs.plugins import Registry, name_of, split_argument
 
 MAP = gridabs.load("GridAbs-3x3-perfect")
 
@@ -97,3 +97,12 @@ def test_importing_gridabs_loads_no_heavy_library():
 @pytest.mark.parametrize("scheme", ["", "http://"])
 def test_a_typed_password_stays_out_of_names(scheme):
     assert name_of(f"llm:model=m,base_url={scheme}me:secret@box") == f"llm:model=m,base_url={scheme}box"
+
+
+def test_typed_options():
+    assert split_argument("llama3:8b,base_url=me:a,b@box,prompt=4") == (
+        "llama3:8b",
+        {"base_url": "me:a,b@box", "prompt": 4},
+    )
+    with pytest.raises(GridAbsError, match="clusters of provider random is given twice"):
+        providers.create("random:clusters=2", clusters=3)
