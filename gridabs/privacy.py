@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 _HIDDEN = "(hidden)"
-_USER_INFO = re.compile(r"(?:(?<=://)|(?<=base_url=))[^\s/]*@")
-_SECRET_OPTION = re.compile(r"(^|[_-])(password|passwd|secret|token|api[_-]?key|authorization)$", re.IGNORECASE)
+_USER_INFO = re.compile(r"(?:(?<=://)|(?<=base_url=))[^\s/]*@(?!\])")  # help writes [USER:PASSWORD@]HOST
+_SECRET_OPTION = re.compile(
+    r"(^|[_-])(password|passwd|secret|api[_-]?key|authorization|(?<!stop.)(?<!eos.|bos.|pad.)token)$", re.IGNORECASE
+)
 
 
 def redact(value: Any, known: Collection[str] = (), key: str = "") -> Any:
@@ -25,10 +27,10 @@ def redact(value: Any, known: Collection[str] = (), key: str = "") -> Any:
     return value
 
 
-def secrets(value: Any, key: str = "") -> Iterator[str]:
-    """The values in options that `redact` hides for their key, which a message may quote."""
+def secrets(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """The keys and values in options that `redact` hides for their key."""
     if _SECRET_OPTION.search(key) and value:
-        yield str(value)
+        yield key, str(value)
     elif isinstance(value, Mapping):
         for name, item in value.items():
             yield from secrets(item, str(name))

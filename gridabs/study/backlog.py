@@ -64,13 +64,18 @@ class Backlog:
                 "SELECT series, number, retry, grouping FROM samples ORDER BY retry"
             )
         }
+        # An LLM's sample that succeeded under other attempts or another timeout is replayed from that very try.
+        successes = dict(self._rows("SELECT seed, rowid FROM samples WHERE grouping IS NOT NULL"))
+        retries = max((retry for retry, _ in latest.values()), default=0)
         self.samples: list[Task] = []
         self._awaited = dict.fromkeys(self._series, 0)
         for key, (series, *_) in self._series.items():
             for number in range(series.count):
                 retry, grouping = latest.get((key, number), (-1, None))
                 if grouping is None and (retry < 0 or (retry_failed and not series.answers)):
-                    self.samples.append(Task.sample(series, number, retry + 1))
+                    last = max(retries, retry + 1) if series.provider.model else retry + 1
+                    tries = [Task.sample(series, number, later) for later in range(retry + 1, last + 1)]
+                    self.samples.append(max(tries, key=lambda task: successes.get(task.seed, 0)))
                     self._awaited[key] += 1
 
         self.plays: list[Task] = []

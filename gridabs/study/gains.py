@@ -23,8 +23,9 @@ def gains(plays: pd.DataFrame, planners: int, episodes: int) -> pd.DataFrame:
 
 
 def _on_map(name: object, plays: pd.DataFrame, planners: int, episodes: int) -> Iterator[dict[str, Any]]:
-    # A planner that cannot play this map at all, such as A* with slip, is no part of its sweep.
-    unfit = plays.loc[plays["agent"].isin(CONTROLS) & plays["error"].notna(), "planner"].unique()
+    # A planner that refuses this map, such as A* with slip, is no part of its sweep. Any other failure leaves the
+    # average of its grouping unknown.
+    unfit = plays.loc[plays["agent"].isin(CONTROLS) & (plays["cause"] == "refused"), "planner"].unique()
     planners -= len(unfit)
     usable = plays[~plays["planner"].isin(unfit) & plays["mean_return"].notna()]
     unknown = Mean(math.nan, math.nan)

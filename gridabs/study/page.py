@@ -96,6 +96,11 @@ def _notes(results: Results) -> Iterator[str]:
         yield f"The study is unfinished: {samples:,} samples and at least {plays:,} plays are still to run."
     if empty := int(((results.rows["samples"] == 0) & (results.rows["failed"] > 0)).sum()):
         yield f"{empty:,} rows have only failed samples. Leaving them out can flatter a provider's rank."
+    if maps := _unsettled(results.plays):
+        yield (
+            f"Plays failed on {', '.join(maps)}. The measures that need them are unknown, and missing from rankings "
+            "and tests, until `gridabs study run --retry-failed` succeeds."
+        )
     best = results.samples.query("best")
     if "reduction" in best and (idle := int((best["prompt"].notna() & (best["reduction"] == 0)).sum())):
         yield f"In {idle:,} rows a model's best sample merges nothing, so its gain is only the identity's."
@@ -110,6 +115,11 @@ def _notes(results: Results) -> Iterator[str]:
     for model, count in digests.nunique().items():
         if count > 1:
             yield f"{count} different sets of weights answered under the name {model}; replies.csv has their digests."
+
+
+def _unsettled(plays: pd.DataFrame) -> list[str]:
+    """The maps whose averages lack a play that its planner did not refuse."""
+    return list(plays.dropna(subset="error").query("cause != 'refused' and agent != 'sample'")["map"].unique())
 
 
 def _measures(results: Results) -> list[str]:
@@ -128,7 +138,7 @@ def _rankings(results: Results) -> Iterator[dict[str, Any]]:
 
 def _planning(results: Results) -> Iterator[dict[str, Any]]:
     for kind, plays in results.plays.groupby("kind", sort=False):
-        played = plays[(plays["agent"] != "sample") & plays["error"].isna()]
+        played = plays[(plays["agent"] != "sample") & plays["error"].isna() & ~plays["map"].isin(_unsettled(plays))]
         swept = played.dropna(subset="budget")
         agents = played.assign(agent=played["agent"].replace("best", "mean of the best samples"))
         returns = agents.pivot_table("mean_return", "map", "agent", sort=False)

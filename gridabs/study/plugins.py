@@ -21,7 +21,7 @@ from gridabs.errors import GridAbsError, InputError
 from gridabs.evaluation.playing import as_planner
 from gridabs.mdp import MDP
 from gridabs.planners.base import CompiledPlanner
-from gridabs.plugins import typed_options
+from gridabs.plugins import split_argument
 from gridabs.privacy import redact, secrets
 from gridabs.providers.registry import registry as provider_registry
 from gridabs.study.keys import digest
@@ -56,7 +56,7 @@ class Recipe:
 
     def hide(self, data: Any) -> Any:
         """Text or JSON-able data, redacted, and without the secrets among the options."""
-        return redact(data, [secret for layer in self.layers() for secret in secrets(layer.options)])
+        return redact(data, [secret for layer in self.layers() for _, secret in secrets(layer.options)])
 
     def layers(self) -> list["Recipe"]:
         """Outermost first."""
@@ -81,12 +81,18 @@ class Plugin:
     label: str
     recipe: Recipe
     key: str = ""  # of all that can change a result
-    seed: str = ""  # of what it is, apart from the wording of its code and the patience of its calls
+    seed: str = ""  # of what it is, apart from wrappers, the wording of its code and the patience of its calls
     lanes: tuple[str, ...] = (INTERPRETER,)
     model: str | None = None  # the LLM that it asks
     cost: float = 1.0  # simulations a move, where it has such a budget
     precious: bool = False  # whether each result is worth a commit of its own
     factors: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def unkeyed(self) -> object:
+        """What tells it from another with its seed, though no key holds it: its servers, or its secrets."""
+        core = self.recipe.layers()[-1]
+        return set(self.lanes) if core.built_in else core.options
 
     def prompt(self, mdp: MDP) -> str | None:
         """What its LLM is asked about `mdp`."""
@@ -125,19 +131,26 @@ def _normalised(role: str, given: Any, models: list[str] | None) -> tuple[Any, l
     """`given` in its long form, and apart from it the servers, which share the calls instead of being swept."""
     if isinstance(given, list):
         items = [_normalised(role, item, models) for item in given]
-        return [spec for spec, _ in items], max((servers for _, servers in items), key=len, default=[])
+        if len({frozenset(servers) for _, servers in items}) > 1:
+            raise InputError("the providers in one list must have the same base_url; give each an entry of its own")
+        return [spec for spec, _ in items], items[0][1] if items else []
     spec = {"name": given} if isinstance(given, str) else given
     if not isinstance(spec, dict) or not isinstance(spec.get("name"), str):
         raise InputError("the option 'provider' must be a name, or keys with a name among them")
     name, _, argument = spec["name"].partition(":")
     if name not in _REGISTRIES[role].built_in:
         return spec, []
-    spec = dict(spec)
-    key = next(iter(inspect.signature(pkgutil.resolve_name(_REGISTRIES[role].built_in[name])).parameters), None)
-    if typed := typed_options(argument):
-        spec |= {"name": name, **typed}
-    elif argument and key in ("model", "provider") and key not in spec:
-        spec |= {"name": name, key: argument}
+    parameters = inspect.signature(pkgutil.resolve_name(_REGISTRIES[role].built_in[name])).parameters
+    value, typed = split_argument(argument)
+    given_by_name = [*typed, *list(parameters)[: bool(value)]]
+    if twice := [key for key in given_by_name if key in spec or given_by_name.count(key) > 1]:
+        raise InputError(f"the option {twice[0]} of {role} {name} is given twice")
+    if value and "provider" in parameters:  # options that a wrapper does not take are for the provider inside
+        inner = {key: typed.pop(key) for key in list(typed) if key not in parameters}
+        value, typed = "", {"provider": {"name": value, **inner}, **typed}
+    elif value and "model" in parameters:
+        value, typed = "", {"model": value, **typed}
+    spec = spec | typed | {"name": f"{name}:{value}" if value else name}
     if models and name == "llm":
         described = {
             model["name"]: model for model in sweep(spec.get("model")) if isinstance(model, dict) and "name" in model
@@ -150,6 +163,8 @@ def _normalised(role: str, given: Any, models: list[str] | None) -> tuple[Any, l
         raise InputError("the option 'base_url' must be an address or a list of them")
     if "provider" in spec:
         spec["provider"], inner_servers = _normalised(role, spec["provider"], models)
+        if servers and inner_servers:
+            raise InputError(f"the option base_url of {role} {name} is given twice")
         servers = servers or inner_servers
     return spec, servers
 
@@ -192,21 +207,21 @@ def _plugin(recipe: Recipe, traits: dict[str, Any], servers: list[str]) -> Plugi
         factors |= {f"planner_{key}": v if isinstance(v, int | float) else _text(v) for key, v in options.items()}
         name = label(recipe.name, recipe.options)
     else:
-        name, factors = _provider_factors(recipe, layers[core])
+        name, factors = _provider_factors(recipe, layers[core], traits)
     return Plugin(
         name,
         recipe,
         key=digest(essence, details),
-        seed=digest(essence),
+        seed=digest(essence[-1]),
         lanes=(CORES,) if compiled else lanes,
         model=model,
         cost=budget or 100,
         precious=asks or not core.built_in,
-        factors=factors | traits,
+        factors=traits | factors,
     )
 
 
-def _provider_factors(recipe: Recipe, asker: Any) -> tuple[str, dict[str, Any]]:
+def _provider_factors(recipe: Recipe, asker: Any, traits: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """A provider's label, and the columns by which it is compared with others."""
     *wrappers, core = recipe.layers()
     prefix = "".join(f"{label(wrapper.name, wrapper.options)}: " for wrapper in wrappers)
@@ -216,8 +231,12 @@ def _provider_factors(recipe: Recipe, asker: Any) -> tuple[str, dict[str, Any]]:
     parts = part_names(asker.composition)
     prompt = "/".join(parts.values()) if asker.prompt.number is None else str(asker.prompt.number)
     others = {key: _text(value) for key, value in core.options.items() if key not in ("model", "prompt", "timeout")}
-    model = prefix + asker.chat.name
-    return label(model, {"prompt": prompt} | others), {"model": model, "prompt": prompt} | parts | others
+    # A checker's work is credited to neither the model nor its family.
+    aids = f" (feedback {asker.feedback})" if asker.feedback else ""
+    plain = {"model": asker.chat.name, "family": traits.get("family")}
+    names = {key: f"{prefix}{name}{aids}" for key, name in plain.items() if name}
+    shown = {key: value for key, value in others.items() if key != "feedback" or not aids}
+    return label(names["model"], {"prompt": prompt} | shown), names | {"prompt": prompt} | parts | others
 
 
 def part_names(composition: Any) -> dict[str, str]:
@@ -238,7 +257,9 @@ def _essence(recipe: Recipe, made: Any) -> Any:
         fields = {field.name: getattr(made, field.name) for field in dataclasses.fields(made)}
         with suppress(TypeError):
             return [recipe.name.partition(":")[0], json.loads(json.dumps(fields))]
-    return [redact(recipe.name), redact(json.loads(json.dumps(recipe.options, default=str)))]
+    # A token may be a credential or a piece of text, so it counts. Unlike a password, no digest gives one away.
+    tokens = sorted(secret for key, secret in secrets(recipe.options) if key.lower().endswith("token"))
+    return [redact(recipe.name), redact(json.loads(json.dumps(recipe.options, default=str))), tokens]
 
 
 def _details(recipe: Recipe, made: Any) -> Any:

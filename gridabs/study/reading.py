@@ -56,9 +56,16 @@ def plan_of(document: Document, models: list[str] | None = None, servers: list[s
 def _load(document: Document, key: str, entries: Sequence[Any], load: Callable[[Any], Iterable[Item]]) -> list[Item]:
     """What the `entries` under `key` sweep. One that is listed twice counts once."""
     found: dict[str, Item] = {}
+    seeded: dict[str, Plugin] = {}
     for index, entry in enumerate(entries):
         with document.at(key, index):
             for item in load(entry):
+                if isinstance(item, Plugin) and (twin := seeded.setdefault(item.seed, item)).unkeyed != item.unkeyed:
+                    raise InputError(
+                        f"{twin.label} and {item.label} would share their results, which depend on neither servers "
+                        "nor secrets. To share calls, give both one list as base_url; to compare, give each model "
+                        "its own name (`ollama cp`), or run two studies"
+                    )
                 first = found.setdefault(item.label, item)
                 if first.key != item.key or getattr(first, "max_steps", 0) != getattr(item, "max_steps", 0):
                     raise InputError(f"two different {key} would both be called {item.label}; give each its own label")

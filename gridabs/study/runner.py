@@ -15,18 +15,22 @@ from gridabs import checks
 from gridabs.errors import GridAbsError, ServerError
 from gridabs.evaluation.evaluating import Progress
 from gridabs.evaluation.playing import MAX_WORKERS, all_cores
+from gridabs.privacy import redact
 from gridabs.study.backlog import Backlog, Estimate
 from gridabs.study.design import Plan
 from gridabs.study.maps import pack
 from gridabs.study.plugins import server_of
 from gridabs.study.pools import Pool, Threads
 from gridabs.study.store import FILE, Store, StoreError, now, to_json
-from gridabs.study.tasks import Outcome, Task, scored
+from gridabs.study.tasks import Outcome, Row, Task, scored
 
 log = logging.getLogger("gridabs.study")
 
 # Results that are quick to make again share a commit, at most this much later.
 COMMIT_SECONDS = 0.5
+# A server counts as down when this many tasks in a row fail for one of these causes.
+MAX_FAULTS_IN_A_ROW = 5
+_SERVER_CAUSES = ("timeout", "busy", "disconnected", "server error")
 # They overlap. Progress shows the first that has work left, as each has a pace of its own.
 _STAGES = ("asking models", "sampling", "playing")
 
@@ -92,6 +96,8 @@ class _Dispatcher:
         self.waiting: dict[tuple[str, ...], deque[Task]] = defaultdict(deque)  # by the lanes that can take them
         self.busy: Counter[str] = Counter()
         self.down: set[tuple[str, str | None]] = set()  # a server, and the model that it failed to serve
+        self.faults: Counter[tuple[str, str | None]] = Counter()  # in a row, by the same pairs
+        self.running: set[int] = set()  # seeds; a task waits for another with its seed, to reuse the replies
         self.total: dict[str, float] = defaultdict(float)
         self.spent: dict[str, float] = defaultdict(float)
         self.left: Counter[str] = Counter()
@@ -119,12 +125,13 @@ class _Dispatcher:
 
     def _fill_lanes(self) -> None:
         for tasks in self.waiting.values():
-            while tasks:
+            while tasks and tasks[0].seed not in self.running:
                 free = [lane for lane in self._up(tasks[0]) if self.busy[lane] < self.pool.capacity(lane)]
                 if not free:
                     break
                 lane = min(free, key=self.busy.__getitem__)
                 self.busy[lane] += 1
+                self.running.add(tasks[0].seed)
                 self.pool.submit(tasks.popleft(), lane)
 
     def _up(self, task: Task) -> list[str]:
@@ -135,6 +142,9 @@ class _Dispatcher:
 
     def _receive(self, task: Task, lane: str, outcome: Outcome) -> None:
         self.busy[lane] -= 1
+        self.running.remove(task.seed)
+        if task.plugin.model and isinstance(outcome, dict):
+            outcome = self._breakdown(task, lane, outcome["samples" if task.is_sample else "plays"]) or outcome
         if isinstance(outcome, ServerError):
             self._fail_over(task, lane, outcome)
             return
@@ -149,6 +159,17 @@ class _Dispatcher:
         self.spent[_stage(task)] += task.cost
         if task.is_sample:
             self._enqueue(self.backlog.after(task))
+
+    def _breakdown(self, task: Task, lane: str, row: Row) -> ServerError | None:
+        """Count the server's faults, and give the error if `row` holds one too many."""
+        pair = lane, task.plugin.model
+        self.faults[pair] = self.faults[pair] + 1 if row.get("cause") in _SERVER_CAUSES else 0
+        if self.faults[pair] < MAX_FAULTS_IN_A_ROW:
+            return None
+        return ServerError(
+            f"{redact(lane, key='base_url')} seems to be down, after {self.faults[pair]} failures in a row "
+            f"(--retry-failed redoes the earlier ones): {row['error']}"
+        )
 
     def _fail_over(self, task: Task, lane: str, error: ServerError) -> None:
         known = (lane, task.plugin.model) in self.down

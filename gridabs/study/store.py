@@ -35,7 +35,7 @@ CREATE INDEX replies_by_seed ON replies (seed);
 CREATE TABLE plays (
     sweep TEXT NOT NULL, grouping TEXT NOT NULL, seed INTEGER NOT NULL,
     mean_return REAL, return_sd REAL, mean_steps REAL, solved REAL, simulations INTEGER,
-    error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL,
+    cause TEXT, error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL,
     PRIMARY KEY (sweep, grouping)
 );
 PRAGMA application_id = {APPLICATION};
@@ -96,7 +96,7 @@ class Store:
         self.commit()
 
     def replies(self, seed: int) -> dict[str, str]:
-        """By request, the replies of all tasks with `seed`, which differ at most in their attempts and timeout."""
+        """By request, the replies of all tasks with `seed`, which differ at most in attempts, timeout and wrappers."""
         return dict(self.rows("SELECT request, reply FROM replies WHERE seed = ?", seed))
 
     def _check_format(self) -> None:

@@ -41,7 +41,7 @@ class Results:
             self.plan: dict[str, Any] = json.loads(store.rows("SELECT plan FROM runs ORDER BY id DESC LIMIT 1")[0][0])
             columns = ", ".join(["series, number, retry, seed, grouping, cause, error", *_STAMPS])
             self._tries = _frame(store, f"SELECT {columns} FROM samples ORDER BY number, retry", columns)
-            columns = ", ".join(["sweep, grouping", *_PLAY_COLUMNS, "error", *_STAMPS])
+            columns = ", ".join(["sweep, grouping", *_PLAY_COLUMNS, "cause", "error", *_STAMPS])
             self._plays = _frame(store, f"SELECT {columns} FROM plays", columns)
             self._scores = {key: json.loads(score) for key, score in store.rows("SELECT key, score FROM groupings")}
         self._series = pd.DataFrame(self.plan["series"], columns=["map", "provider", "series", "count"])
@@ -54,7 +54,11 @@ class Results:
     def providers(self) -> pd.DataFrame:
         """Each provider's factors. One that asks no LLM has its name as its `model`."""
         frame = _led_by(self.plan["providers"], "provider", "model", "family", "size", "prompt")
-        return frame.astype(dict.fromkeys(frame, object) | {"size": float})
+        frame = frame.astype(dict.fromkeys(frame, object) | {"size": float})
+        # Leaving an LLM's option out is a level of that factor too.
+        asks, options = frame["prompt"].notna(), frame.columns[5:]
+        frame.loc[asks, options] = frame.loc[asks, options].map(lambda value: "default" if pd.isna(value) else value)
+        return frame
 
     @cached_property
     def samples(self) -> pd.DataFrame:

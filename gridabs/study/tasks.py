@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from gridabs import chat
 from gridabs.abstraction import Abstraction
-from gridabs.errors import GridAbsError, ServerError
+from gridabs.errors import GridAbsError, InputError, ServerError
 from gridabs.evaluation import play, score
 from gridabs.mdp import MDP, once_per_model
 from gridabs.providers import abstract
@@ -131,7 +131,8 @@ def _sample(task: Task, mdp: MDP, provider: Any) -> dict[str, Row]:
         raise
     except GridAbsError as error:
         record = to_json(task.plugin.recipe.hide(error.record))
-        return {"samples": {"cause": _cause(error), "error": _message(task, error), "record": record}}
+        cause = _cause(error, "no partition" if " returned " in str(error) else "refused")
+        return {"samples": {"cause": cause, "error": _message(task, error), "record": record}}
     grouping = scored(task.map_key, mdp, found)
     return {
         "groupings": grouping,
@@ -145,7 +146,9 @@ def _play(task: Task, mdp: MDP, planner: Any, progress: Callable[[int], object] 
     except (ServerError, StoreError):
         raise
     except GridAbsError as error:
-        return {"plays": {"error": _message(task, error)}}
+        refused = isinstance(error, InputError) and "chose an illegal action" not in str(error)
+        cause = "refused" if refused else _cause(error, "failed")
+        return {"plays": {"cause": cause, "error": _message(task, error)}}
     summary = {
         "mean_return": played.mean,
         "return_sd": played.deviation,
@@ -156,13 +159,13 @@ def _play(task: Task, mdp: MDP, planner: Any, progress: Callable[[int], object] 
     return {"plays": summary}
 
 
-def _cause(error: GridAbsError) -> str:
+def _cause(error: GridAbsError, otherwise: str) -> str:
     """A few words that failures of one kind share."""
     if stated := (error.record or {}).get("cause"):
         return printable(str(stated)).replace("_", " ")
     if error.__cause__ is not None:
         return f"raised {type(error.__cause__).__name__}"
-    return "no partition" if " returned " in str(error) else "refused"
+    return otherwise
 
 
 def _message(task: Task, error: GridAbsError) -> str:

@@ -136,7 +136,8 @@ def test_own_providers_and_planners_may_fail(tmp_path, module):
     assert (summary.failed_samples, summary.failed_plays) == (12, 6)
     results = study.results(tmp_path / "out")
     assert set(results.failures["cause"]) == {"raised KeyError", "no partition"}
-    assert results.rows["exact_return"].dropna().tolist() == pytest.approx([0.85**3 / 2] * 2)
+    assert results.rows["exact_return"].isna().all()
+    assert results.rows_for(f"{name}:down")["exact_return"].dropna().tolist() == [0, 0]
     assert "ZeroDivisionError" in study.report(tmp_path / "out").read_text()
 
 
