@@ -27,6 +27,12 @@ cdef class Agent:
                 raise InterruptedError
         return breathe(&self.work, done)
 
+    cdef double forfeit(self, i32 moves) noexcept nogil:
+        """What giving up earns with `moves` left: no more than the worst play could, so that it never pays."""
+        cdef double gamma = self.ground.gamma, step = min(self.ground.step_rewards[0], 0)
+        cdef double end = min(self.ground.end_rewards[0] - step, 0)
+        return step * (moves if gamma == 1 else (1 - pow(gamma, moves)) / (1 - gamma)) + end
+
     def play(
         self, u64 seed, i64 first, i64 end, i32 max_steps, double[::1] returns, i64[::1] steps, u8[::1] solved,
         list trace=None,
@@ -46,6 +52,7 @@ cdef class Agent:
                 while step < max_steps and not self.ground.terminal[state]:
                     pair = self.choose(state)
                     if pair == GIVE_UP:
+                        total += discount * self.forfeit(max_steps - step)
                         break
                     outcome = self.ground.draw_outcome(pair, &self.stream)
                     total += discount * self.ground.reward[outcome]

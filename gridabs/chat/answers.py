@@ -1,5 +1,6 @@
 """Binding an answer with a JSON schema, and reading it."""
 
+import json
 import re
 from typing import Any, TypeVar
 
@@ -12,6 +13,10 @@ Shape = TypeVar("Shape", bound=pydantic.BaseModel)
 # Bounds make a small model come to an end, but those of a few thousand crash Ollama's runner.
 MAX_TEXT = 1500
 MAX_BOUND = 1000
+
+_TAG = "(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
+_OPENING = rf"(?i)[<\[\u25c1]{_TAG}[>\]\u25b7]|<\|begin_of_thought\|>"
+_CLOSING = rf"(?i)(?:[<\[\u25c1]/{_TAG}[>\]\u25b7]|<\|end_of_thought\|>)"
 
 
 def object_schema(**properties: Any) -> dict[str, Any]:
@@ -33,18 +38,28 @@ def text_schema(characters: int = MAX_TEXT) -> dict[str, Any]:
 
 def split_thinking(reply: str) -> tuple[str, str]:
     """The thinking that a model wrote between tags, and its answer. Thinking that never closes leaves no answer."""
-    *thoughts, rest = re.split(r"(?i)</think(?:ing)?>", reply)
-    if re.search(r"(?i)<think(?:ing)?>", rest):
+    if re.match(r'\s*\{\s*"', reply) and reply.rstrip().endswith("}") and not re.search(_CLOSING + r"\s*\{", reply):
+        return "", reply.strip()  # JSON, in whose strings a tag is only text
+    *thoughts, rest = re.split(_CLOSING, reply)
+    if re.search(_OPENING, rest):
         thoughts, rest = [*thoughts, rest], ""
-    return re.sub(r"(?i)<think(?:ing)?>", "", "\n".join(thoughts)).strip(), rest.strip()
+    return re.sub(_OPENING, "", "\n".join(thoughts)).strip(), rest.strip()
 
 
 def read_json(answer: str, shape: type[Shape]) -> Shape:
     """Read complete JSON, bare or in a code fence, with no value coerced to another type."""
     fenced = re.fullmatch(r"(?s)```(?:json)?(.*)```", answer)
+    text = fenced[1] if fenced else answer
     try:
-        return shape.model_validate_json(fenced[1] if fenced else answer, strict=True)
+        read = shape.model_validate_json(text, strict=True)
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the reply"
         raise Fault("malformed", f"the answer is not the JSON that was asked for ({place}: {first['msg']})") from None
+    json.loads(text, object_pairs_hook=_refuse_repeated_keys)
+    return read
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise Fault("malformed", "the answer gives one key twice")

@@ -29,6 +29,9 @@ def backend_for(
     from langchain_ollama import ChatOllama
 
     if isinstance(model, ChatOllama):
+        for key in ("mirostat", "mirostat_eta", "mirostat_tau", "tfs_z"):
+            if getattr(model, key, None) is not None:
+                raise InputError(f"gridabs does not send ChatOllama's option {key}; leave it unset")
         own = {key: value for key in (*SAMPLING, *WHOLE_OPTIONS) if (value := getattr(model, key, None)) is not None}
         if own.get("num_predict", 1) < 0:  # no limit
             del own["num_predict"]

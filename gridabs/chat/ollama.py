@@ -7,15 +7,17 @@ import os
 import re
 import ssl
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from gridabs import checks
 from gridabs.chat.calls import Call, Fault, Request
 from gridabs.errors import InputError
+
+T = TypeVar("T")
 
 # Every sampling option is sent, because the server's defaults differ between versions. A model's own values go before
 # these. Repeats are not penalised: a list of numbers is mostly repeats.
@@ -119,12 +121,13 @@ class Ollama:
 
     def _look_up(self, client: Mapping[str, Any]) -> _Model:
         """The digest is read at every call, as a model can be replaced in the course of an experiment."""
-        from ollama import Client
+        from ollama import Client, ListResponse, ShowResponse
 
         server, names = Client(self._url, **client), (self.name.lower(), f"{self.name.lower()}:latest")
-        digest = next((entry.digest for entry in server.list().models if str(entry.model).lower() in names), None)
+        listed = _if_offered(server.list, ListResponse(models=[]))
+        digest = next((entry.digest for entry in listed.models if str(entry.model).lower() in names), None)
         if self._known is None or self._known.digest != digest:
-            shown = server.show(self.name)
+            shown = _if_offered(lambda: server.show(self.name), ShowResponse(model_info=None))
             details = shown.modelinfo or {}
             windows = [size for key, size in details.items() if re.fullmatch(r"[^.]+\.context_length", key)]
             own = re.findall(r"(?m)^(\w+)\s+(-?[\d.]+)$", shown.parameters or "")
@@ -155,6 +158,20 @@ class Ollama:
         # Few sizes, because each new one makes the server load the model again.
         window = max(SMALLEST_WINDOW, 1 << (prompt + answer - 1).bit_length())
         return {"num_ctx": int(min(limit, self._options.get("num_ctx", window))), "num_predict": answer}
+
+
+def _if_offered(ask: Callable[[], T], otherwise: T) -> T:
+    """A gateway may pass on nothing but chats. A missing model then shows in the chat itself."""
+    from ollama import ResponseError
+
+    try:
+        return ask()
+    except ResponseError as error:
+        if error.status_code not in (404, 405, 501):
+            raise
+    except ValueError:  # an answer of another shape
+        pass
+    return otherwise
 
 
 def most_tokens(text: str) -> int:

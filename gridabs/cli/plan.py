@@ -52,9 +52,8 @@ def plan(
 
 
 def _summary(mdp: gridabs.MDP, planner: str, played: Trajectory) -> str:
-    earned = sum((reward * mdp.gamma**step for step, reward in enumerate(played.rewards)), 0.0)
     work = "states expanded" if planner in ("astar", "greedy") else "simulations"
     return (
         f"{planner} {'reached' if played.solved else 'did not reach'} a goal of {mdp.name} in "
-        f"{len(played.actions):,} moves: return {number(earned)}, {played.simulations:,} {work}"
+        f"{len(played.actions):,} moves: return {number(played.total)}, {played.simulations:,} {work}"
     )

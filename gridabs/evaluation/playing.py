@@ -65,6 +65,7 @@ class Trajectory:
     states: list[int]  # one more than the actions
     actions: list[int]
     rewards: list[float]
+    total: float  # the discounted return
     solved: bool
     simulations: int
 
@@ -119,7 +120,12 @@ def trajectory(
     pairs, outcomes = np.array(moves, np.int64).reshape(-1, 2).T
     states = [*mdp.pair_state[pairs].tolist(), last]
     return Trajectory(
-        states, mdp.action[pairs].tolist(), mdp.reward[outcomes].tolist(), bool(solved[0]), agent.simulations
+        states,
+        mdp.action[pairs].tolist(),
+        mdp.reward[outcomes].tolist(),
+        float(returns[0]),
+        bool(solved[0]),
+        agent.simulations,
     )
 
 

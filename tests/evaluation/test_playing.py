@@ -59,6 +59,9 @@ def test_the_default_limit_leaves_room_to_arrive(slip):
 
 def test_a_python_planner_may_give_up_but_not_cheat():
     assert gridabs.play(MAP, lambda *_: lambda state: None, episodes=2).steps.tolist() == [0, 0]
+    costly = corridor(5, step_cost=0.5)
+    idle, quitting = (gridabs.play(costly, lambda *_, a=a: lambda state: a, episodes=1).mean for a in (0, None))
+    assert quitting == pytest.approx(idle) and quitting < gridabs.solve(costly).start_value
     with pytest.raises(GridAbsError, match="illegal action"):
         gridabs.play(MAP, lambda *_: lambda state: 4)
 

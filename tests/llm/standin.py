@@ -80,7 +80,8 @@ class StandIn:
     the request's body to either. Every model exists unless `models` names those that do.
     """
 
-    def __init__(self, *replies, models=None, window=32768, thinks=False, parameters=""):
+    def __init__(self, *replies, models=None, window=32768, thinks=False, parameters="", only_chat=False):
+        self.only_chat = only_chat
         self.replies, self.models, self.chats, self.headers = list(replies), models, [], []
         self.shown = {
             "model_info": {"llama.context_length": window},
@@ -118,6 +119,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        if self.server.standin.only_chat:
+            self.json({"error": "no such page"}, 404)
+            return
         self.json({"models": [{"model": name, "digest": DIGEST} for name in self.server.standin.models or [MODEL]]})
 
     def do_POST(self):
@@ -129,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
             if standin.models is not None and body["model"] not in standin.models:
                 self.json({"error": f"model '{body['model']}' not found"}, 404)
             elif self.path == "/api/show":
-                self.json(standin.shown)
+                self.json(*(({"error": "no such page"}, 404) if standin.only_chat else (standin.shown,)))
             elif body.get("think") and "thinking" not in standin.shown["capabilities"]:
                 self.json({"error": f"{body['model']} does not support thinking"}, 400)
             else:

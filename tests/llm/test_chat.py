@@ -30,6 +30,7 @@ FAULTS = {
     "budget used up on valid JSON": (Reply(GOOD, finish="length"), "cut_off", "max_tokens"),
     "stream ends unannounced": (Reply(GOOD, finish=None), "unfinished", "attempts"),
     "open JSON": (GOOD[:-8], "malformed", "schema"),
+    "repeated key": ('{"clusters": [[0]], "clusters": [[1]]}', "malformed", "schema"),
     "boolean": ('{"clusters": [[0, true]]}', "malformed", "schema"),
     "string": ('{"clusters": [[0, "2"]]}', "malformed", "schema"),
     "float": ('{"clusters": [[0, 3.0]]}', "malformed", "schema"),
@@ -281,3 +282,10 @@ def test_a_langchain_model_has_a_deadline_and_keeps_its_key():
     with pytest.raises(ProviderError, match="raise timeout"):
         gridabs.abstract(MDP, LLM(Scripted(answer=lambda *_: released.wait(60)), timeout=0.05))
     released.set()
+
+
+def test_a_gateway_that_only_passes_on_chats():
+    reply = json.dumps({"rationale": "No <think> tags needed.", "clusters": CLUSTERS})
+    with StandIn(reply, only_chat=True) as server:
+        found = gridabs.abstract(MDP, LLM(MODEL, base_url=server.url))
+    assert found.clusters == CLUSTERS and found.record["digest"] is None

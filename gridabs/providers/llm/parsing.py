@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, filterfalse, pairwise
-from typing import NamedTuple
+from itertools import pairwise
 
 from gridabs import checks
 from gridabs.chat import split_thinking
+from gridabs.providers.llm.judging import HEADING, Entry, groups_of, numbers_in, repeats, stands
 
 MAX_CHARACTERS = 200_000
 
@@ -28,32 +28,13 @@ _LINE = re.compile(
     rf"(?:(?P<groups>{_GROUP}(?:[ ,;|-]*+{_GROUP})*+),?|(?P<bare>{_BARE}(?: ?; ?{_BARE})*+))[;.]?"
     r"(?P<comment>\s*+(?:\(|#|//|[-:\u2013\u2014] )\s*+[A-Za-z].*)?"
 )
-_HEADING = re.compile(r"(?i:group|cluster|class|abstract state)[ _]?(?:\d+|[A-Z])\b")
 _GROUP_LABEL = re.compile(r"(?i)group|cluster|class|abstract|^(?:[a-z]|[a-z]?\d+|goal|start)(?: state)?$")
 _OTHER_DATA = re.compile(
     r"(?i)(?<![a-z])(?:grid|map|layout|matrix|rows?|path|route|neighbou?rs?|adjacency|transitions?|coordinates?|"
-    r"positions?|distances|values?|actions?|obstacles|walls|number|total|count|size)(?![a-z])|^states? ?\d"
+    r"positions?|distances|values?|actions?|obstacles|walls|"
+    r"blocked|moves|cells?|number|total|count|size)(?![a-z])|^states? ?\d"
 )
-_MAP_ROW = re.compile(r"[\dX?]++(?: ++[\dX?]++){2,}+")
 _CODE = re.compile(r"(?m)^[ \t]*(?:def |import |for \w+ in |return |print\()")
-_FINAL = re.compile(r"(?i)\b(?:final|answer|therefore|thus|revised|corrected)")
-_TENTATIVE = re.compile(
-    r"(?i)\b(?:example|instance|e\.g|such as|format|alternative|another|option|coarser|finer|if|not|wrong|incorrect)"
-)
-_UNLISTED = re.compile(r"(?i)\b(?:the rest|remaining|all other|the others|everything else|etc)\b")
-_RETRACTION = re.compile(
-    r"(?i)\b(?:wrong|incorrect|not (?:right|correct|valid)|mistake|wait|oops|actually|correction|merge|combine|swap)\b"
-)
-_AMENDMENT = re.compile(r"(?i)\b(?:instead|should|however|but|except|merg|combin|split|moved?\b|separat|also|add)")
-
-
-class _Entry(NamedTuple):
-    """A line that states groups, or a heading such as `Cluster 2` that should."""
-
-    line: int
-    label: str
-    groups: list[list[int]] | None
-    whole: bool = False  # a nested answer, complete in itself
 
 
 def parse_groups(reply: str) -> list[list[int]] | None:
@@ -65,16 +46,13 @@ def parse_groups(reply: str) -> list[list[int]] | None:
     if len(text) > MAX_CHARACTERS or _CODE.search(text) or is_unfinished(text):
         return None
     text = re.sub(r"```\w*|\*\*|[`$@\r]|\\(?:boxed|left|right|[\[\]() ,])|\\(?=[{}])", "", text)
-    entries, prose = _read_lines(text)
+    entries, prose = _read_lines(_as_lines(text))
     answer = _last_answer(entries, prose)
-    if not answer or any(entry.groups is None for entry in answer) or not (groups := _groups(answer)):
+    if not answer or any(entry.groups is None for entry in answer) or not (groups := groups_of(answer)):
         return None
-    if _repeats(groups) and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups):
+    if repeats(groups) and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups):
         return None  # coordinates
-    if _repeats(groups) and re.search(r"""(?m)(?:^|[{,])\s*+["']?\d++["']?:""", text):
-        return None  # each state's neighbours
-    sound = answer[0].whole or _are_one_answer(answer)
-    return groups if sound and _is_last_word(answer, entries[: -len(answer)], prose) else None
+    return groups if stands(answer, entries[: -len(answer)], prose) else None
 
 
 def is_unfinished(text: str) -> bool:
@@ -82,25 +60,38 @@ def is_unfinished(text: str) -> bool:
     return any(text.count(opening) > text.count(closing) for opening, closing in ("[]", "{}", "()"))
 
 
-def _read_lines(text: str) -> tuple[list[_Entry], list[str]]:
+def _as_lines(text: str) -> str:
+    """Put a table of groups, and groups that end a sentence, in the form of lines."""
+    if re.search(
+        r"(?im)^\| *+(?:group|cluster|abstract state)[^|\n]{0,9}\| *+(?:ground )?(?:states|members) *+\|", text
+    ):
+        text = re.sub(r"(?m)^\| *+(?:[A-Za-z]{5,7} )?(\d++|[A-Z]) *+\|([^|\n]*+)\|.*", r"Group \1:\2", text)
+    inline = rf"(?m)\b(are|is):? ((?:{_GROUP}, ?){{1,500}}+)({_GROUP} )?(?:and )?({_GROUP})\.?$"
+    return re.sub(inline, r"\1:\n\2\3\4", text)
+
+
+def _read_lines(text: str) -> tuple[list[Entry], list[str]]:
     """The entries, and what is left of each line without its groups and their labels."""
-    entries: list[_Entry] = []
+    entries: list[Entry] = []
     prose: list[str] = []
     for piece, nested in _pieces(text):
         if nested is not None:
-            entries.append(_Entry(len(prose) - 1, "", nested, whole=True))
+            keys = re.findall(r"""\b(\w[\w -]{0,60}+)["']?\s*+:\s*+[\[({]\s*+(?![\[({]|["']\D)""", piece)
+            notes = re.findall(r"(?:#|//)(.*)", piece)
+            entries.append(Entry(len(prose) - 1, "", nested, whole=True, names=(*keys, *notes)))
             continue
         for raw in piece.split("\n"):
             line = re.sub(r"^(?:[-*+#>\u2022]+ +|\d+[.)] +|-{3,}$)*", "", raw.strip())
-            heading, found = _HEADING.match(line), _LINE.fullmatch(line)
+            heading, found = HEADING.match(line), _LINE.fullmatch(line)
             label = (found["label"] or "").strip() if found else ""
             groups = _line_groups(found, label) if found else None
+            comment = (found["comment"] or "") if found else ""
             waiting = entries and entries[-1].groups is None and label.lower() in ("", "states", "members")
             if groups is not None and waiting and len(groups) == 1:
                 entries[-1] = entries[-1]._replace(groups=groups)
             elif groups is not None or (heading and re.match(r" ?(?:[:(=-]|$)", line[heading.end() :])):
-                entries.append(_Entry(len(prose), heading[0] if heading else label, groups))
-            prose.append(_HEADING.sub("group", (found["comment"] or "") if found and groups is not None else line))
+                entries.append(Entry(len(prose), heading[0] if heading else label, groups, names=(label, comment)))
+            prose.append(HEADING.sub("group", line if groups is None else comment))
     return entries, prose
 
 
@@ -120,7 +111,7 @@ def _pieces(text: str) -> Iterator[tuple[str, list[list[int]] | None]]:
                 " ".join(re.findall(r"\w++(?=.?:[@\[])", outline))
             ):
                 yield kept, None
-                yield span, [_numbers(group) for group in re.findall(_GROUP, plain)]
+                yield span, [numbers_in(group) for group in re.findall(_GROUP, plain)]
                 kept = ""
             else:
                 kept += " ".join(span.split())  # on one line, so that its rows do not pass for groups
@@ -147,71 +138,18 @@ def _line_groups(found: re.Match[str], label: str) -> list[list[int]] | None:
         and (re.search("(?i)state", found[0][:5]) or (found["comment"] and "," not in parts[0]))
     ):
         return None  # a remark on some states
-    return [_numbers(part) for part in parts]
+    return [numbers_in(part) for part in parts]
 
 
-def _last_answer(entries: list[_Entry], prose: list[str]) -> list[_Entry]:
+def _last_answer(entries: list[Entry], prose: list[str]) -> list[Entry]:
     """The last nested answer, or the last run of lines. Prose ends a run, unless headings carry it on."""
     answer, labels = entries[-1:], set()
     for later, earlier in pairwise(reversed(entries)):
         labels.add(later.label)
-        headed = _HEADING.match(earlier.label) and _HEADING.match(later.label)
+        headed = HEADING.match(earlier.label) and HEADING.match(later.label)
         if earlier.whole or later.whole or (earlier.label and earlier.label in labels):
             break
         if not headed and any(prose[earlier.line + 1 : later.line]):
             break
         answer.append(earlier)
     return answer[::-1]
-
-
-def _are_one_answer(lines: list[_Entry]) -> bool:
-    """Whether a run of lines is a grouping, and not a table, a legend or two drafts run together."""
-    groups, labels = _groups(lines), [line.label for line in lines]
-    mixed = any(labels) and not all(labels)
-    table = all(map(str.isdigit, labels)) and all(len(group) == 1 for group in groups)
-    legend = all(re.match("(?i)start|goal", label) for label in labels)
-    drafts = _repeats(groups) and lines[-1].line - lines[0].line >= len(lines)
-    return len(groups) > 1 and not (mixed or table or legend or drafts)
-
-
-def _is_last_word(answer: list[_Entry], earlier: list[_Entry], prose: list[str]) -> bool:
-    """Whether the text around an answer leaves it standing, and complete."""
-    groups, first, whole = _groups(answer), answer[0].line, answer[0].whole
-    before, after = prose[: first + whole], prose[first + whole :]
-    *_, title, lead = "", "", *filter(None, before[earlier[-1].line + 1 if earlier else 0 :])
-    lead = lead.rpartition(". ")[2]
-    final = _FINAL.search(lead) or (title.endswith(":") and _FINAL.search(title))
-    rivals = [_groups([entry]) for entry in earlier if entry.whole] + [_groups([e for e in earlier if not e.whole])]
-    contested = any(rival and set(map(frozenset, rival)) != set(map(frozenset, groups)) for rival in rivals)
-    if (contested and not final) or _TENTATIVE.search(lead) or _UNLISTED.search(lead):
-        return False
-    if _OTHER_DATA.search(lead) and not re.search(r"(?i)group|cluster|abstract|partition", lead):
-        return False
-    if whole and earlier and earlier[-1].groups is None and earlier[-1].line >= first - 1:
-        return False  # the parts of one cluster, under its heading
-    named = _numbers(" ".join(after))
-    if not whole:  # lines may be all that we could read of a longer answer, so no other state may come up at all
-        named += [*_numbers(" ".join(filterfalse(_MAP_ROW.fullmatch, before))), *chain(*_groups(earlier))]
-    return set(named) <= set(chain(*groups)) and not any(_disputes(line, groups) for line in after)
-
-
-def _disputes(line: str, groups: list[list[int]]) -> bool:
-    """Whether a remark takes the answer back, amends it, or lists states from different groups together."""
-    if _RETRACTION.search(line) or _UNLISTED.search(line) or (_AMENDMENT.search(line) and re.search(r"\d", line)):
-        return True
-    lists = [
-        set(_numbers(found)) for found in re.findall(r"\d++(?:(?:,| and| with| &|, and| ) ?(?:state )?\d++)++", line)
-    ]
-    return any(not any(states.issubset(group) for group in groups) for states in lists)
-
-
-def _numbers(text: str) -> list[int]:
-    return [int(number) for number in re.findall(r"(?<![\w.])-?[0-9]{1,9}(?![0-9]|x[0-9])", text)]
-
-
-def _groups(entries: list[_Entry]) -> list[list[int]]:
-    return [group for entry in entries for group in entry.groups or () if group]
-
-
-def _repeats(groups: list[list[int]]) -> bool:
-    return len(set(chain(*groups))) < sum(map(len, groups))
