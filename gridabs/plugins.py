@@ -13,7 +13,7 @@ from typing import Any
 
 from gridabs import checks
 from gridabs.errors import GridAbsError, InputError
-from gridabs.privacy import redact
+from gridabs.privacy import redact, secrets
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Registry:
             found = self._import(spec)
         else:
             found = self._import(targets[checks.one_of(self.kind, name, targets)])
-            value, typed = split_argument(argument)
+            # What follows the name of a provider that wraps another is all the other's.
+            wraps = inspect.isclass(found) and "provider" in inspect.signature(found).parameters
+            value, typed = (argument, {}) if wraps else split_argument(argument)
             if twice := typed.keys() & options.keys():
                 raise InputError(f"the option {min(twice)} of {self.kind} {name} is given twice")
             arguments, options = [_from_text(value)] * bool(value), options | typed
@@ -97,14 +99,13 @@ def name_of(plugin: object) -> str:
 def split_argument(argument: str) -> tuple[str, dict[str, Any]]:
     """The value and the options in `value,a=1,b=two`; either may be absent. Only a comma before `name=` separates."""
     value, *options = re.split(r"(?:^|,)(?=\w+=)", argument)
-    return value, {name: _from_text(text) for name, _, text in (option.partition("=") for option in options)}
-
-
-def typed_options(argument: str) -> dict[str, Any]:
-    """The options in `a=1,b=two`; none if `argument` is a plain value."""
-    if not re.match(r"\w+=", argument):
-        return {}
-    return {name: _from_text(value) for name, _, value in (each.partition("=") for each in argument.split(","))}
+    given = [option.partition("=") for option in options]
+    if len({name for name, _, _ in given}) < len(given):
+        raise InputError(f"an option is given twice among {', '.join(name for name, _, _ in given)}")
+    typed = {name: _from_text(text) for name, _, text in given}
+    for name, _ in secrets(typed):
+        raise InputError(f"{name} cannot be part of a name, which results show; read it from the environment")
+    return value, typed
 
 
 def blame(error: Exception) -> str:

@@ -20,7 +20,7 @@ PAST_A_LIMIT = [
     "MDP.from_outcomes([0], [2**30], [0], [1], [0])",
     "blocksworld.generate(9)",
     "blocksworld.generate(26)",
-    "from_pddl(blocksworld.problem(2).replace('a b -', ' '.join(f'o{i}' for i in range(999)) + ' a b -'), blocksworld.DOMAIN)",
+    "from_pddl(blocksworld.problem(2).replace('a b -', f'a b {many_blocks} -'), blocksworld.DOMAIN)",
     "abstract(large, 'metric:0.1')",
     "abstraction.lax_metric(large)",
     "evaluation.compression(large, None)",
@@ -42,7 +42,7 @@ from gridabs import abstraction, study
 from gridabs.envs import blocksworld, random_map
 from gridabs.envs.pddl import from_pddl
 
-large = load(random_map(600))
+large, many_blocks = load(random_map(600)), ' '.join(f'b{i}' for i in range(999))
 resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20,) * 2)
 for line in sys.argv[1:]:
     try:
@@ -82,6 +82,7 @@ def test_repeated_calls_keep_no_memory():
         for _ in range(rounds):
             a_bit_of_everything()
         gc.collect()
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()  # it holds up to 4,096 names
         return tracemalloc.get_traced_memory()[0]
 
     a_bit_of_everything()

@@ -106,3 +106,8 @@ def test_typed_options():
     )
     with pytest.raises(GridAbsError, match="clusters of provider random is given twice"):
         providers.create("random:clusters=2", clusters=3)
+    with pytest.raises(GridAbsError, match="given twice"):
+        providers.create("random:clusters=2,clusters=3")
+    assert gridabs.abstract(MAP, "repaired:random:clusters=1") == gridabs.abstract(MAP, "exact")
+    with pytest.raises(GridAbsError, match="api_key cannot be part of a name"):
+        providers.create("random:api_key=hunter2")
