@@ -35,7 +35,11 @@ def row(planner, provider):
         measured = [measure(planner, provider)]
         by_budget = ["-"] * len(SHOWN_BUDGETS)
     else:
-        measured = [measure(f"{planner}:{budget}", provider) for budget in BUDGETS]
+        measured = []
+        for budget in BUDGETS:
+            measured.append(measure(f"{planner}:{budget}", provider))
+            if budget >= max(SHOWN_BUDGETS) and 1.5 * measured[-1][1] > max(SHOWN_MICROSECONDS):
+                break  # twice the budget would not fit
         by_budget = [f"{measured[BUDGETS.index(budget)][0]:.2f}" for budget in SHOWN_BUDGETS]
     affordable = [[share for share, spent in measured if spent <= limit] for limit in SHOWN_MICROSECONDS]
     return [planner, provider or "none", *by_budget, *(f"{shares[-1]:.2f}" if shares else "-" for shares in affordable)]

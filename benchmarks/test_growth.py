@@ -9,11 +9,15 @@ import gridabs
 from benchmarks.inputs import SEED, layout, model
 from gridabs.abstraction import quotient, translate
 
-SIDES = pytest.mark.parametrize("side", [316, 1000])
 MODELS = pytest.mark.parametrize(("kind", "slip"), [("mirrored", 0), ("mirrored", 0.2), ("maze", 0), ("corridor", 0.2)])
 
 
-@SIDES
+@pytest.fixture(params=[316, 1000])
+def side(request, benchmark):
+    """An untimed run only shows that the case still works, so it gets a smaller map."""
+    return request.param // 4 if benchmark.disabled else request.param
+
+
 @MODELS
 class TestModels:
     def test_exact_abstraction(self, grows, kind, slip, side):
@@ -26,7 +30,6 @@ class TestModels:
         assert policy.min() >= 0
 
 
-@SIDES
 @pytest.mark.parametrize(("provider", "slip"), [("exact", 0), ("random", 0), ("random", 0.2)])
 @pytest.mark.parametrize("job", ["quotient", "translation", "score", "mcts"])
 def test_groupings(grows, job, provider, slip, side):
