@@ -37,7 +37,7 @@ def templates(mdp: MDP, abstraction: Grouping) -> Templates:
     _require_room(len(mdp.next_state))
     origin = mdp.pair_state[owners(mdp.first_outcome)]
     crossing = ~mdp.terminal[origin] & (block[origin] != block[mdp.next_state])
-    borders = np.sort(block[origin[crossing]] * np.int64(n_blocks) + block[mdp.next_state[crossing]])
+    borders = np.sort(block[origin[crossing]].astype(np.int64) * n_blocks + block[mdp.next_state[crossing]])
     source, target = np.divmod(borders[np.diff(borders, prepend=-1) > 0], n_blocks)  # far quicker than np.unique
     counts = np.bincount(source, minlength=n_blocks)
     _require_room(int(counts[block[origin]].sum()))

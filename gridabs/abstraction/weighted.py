@@ -55,7 +55,7 @@ def _abstract_pairs(mdp: MDP, labels: Ints, state: Ints, action: Ints) -> tuple[
     cluster, size = labels[state], int(labels.max()) + 1
     order = _core.group_by(action, mdp.n_actions)[1]
     order = order[_core.group_by(cluster[order], size)[1]]
-    keys = (cluster * np.int64(mdp.n_actions) + action)[order]
+    keys = (cluster.astype(np.int64) * mdp.n_actions + action)[order]
     first = np.concatenate(([True], keys[1:] != keys[:-1], np.ones(min(len(keys), 1), np.bool_))).nonzero()[0]
     cluster, shared = np.divmod(keys[first[:-1]], mdp.n_actions)
     first_pair = cluster.searchsorted(np.arange(size + 1)).astype(np.int32)

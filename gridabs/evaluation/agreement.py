@@ -14,7 +14,7 @@ class Agreement(NamedTuple):
 
 
 def agreement(candidate: Abstraction, reference: Abstraction) -> Agreement:
-    common = Abstraction(candidate.labels * np.int64(len(reference)) + reference.labels)
+    common = Abstraction(candidate.labels.astype(np.int64) * len(reference) + reference.labels)
     both, merged, wanted = map(_merged_pairs, (common, candidate, reference))
     everything = len(common.labels) * (len(common.labels) - 1) // 2
     # Whole numbers to the last step, since the terms nearly cancel on large models.

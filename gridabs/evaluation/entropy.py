@@ -46,7 +46,9 @@ _uniform_chain = once_per_model(_chain)
 
 
 def _entropy_rate(flow: Flow, labels: npt.NDArray[Any]) -> float:
-    keys, edge = np.unique(labels[flow.source] * np.int64(len(labels)) + labels[flow.target], return_inverse=True)
+    keys, edge = np.unique(
+        labels[flow.source].astype(np.int64) * len(labels) + labels[flow.target], return_inverse=True
+    )
     share, source = np.bincount(edge, flow.share), keys // len(labels)
     return float(-np.sum(share * np.log2(share / np.bincount(source, share)[source])))
 

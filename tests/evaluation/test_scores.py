@@ -6,6 +6,7 @@ import pytest
 import gridabs
 from gridabs.abstraction import MATCHINGS, refine
 from gridabs.evaluation import published_similarity, similarity
+from gridabs.evaluation.agreement import agreement
 from tests import naive
 from tests.models import NINE, any_model, corridor, random_partition
 
@@ -66,3 +67,9 @@ def test_rewards_that_cancel_still_tie():
         [0, 0, 1, 2], [0, 1, 0, 0], [3, 1, 3, 2], [1] * 4, [0, -1, 0, 1], terminal=[3], gamma=0.5
     )
     assert gridabs.score(mdp, [[0], [1, 2], [3]]).value_loss == pytest.approx(0.5)
+
+
+def test_pair_counts_do_not_overflow_on_large_models():
+    states = np.arange(200_000)
+    found = agreement(gridabs.Abstraction(states // 2), gridabs.Abstraction(states // 2 % 65_536))
+    assert found.precision == 1 and found.recall == 100_000 / (34_464 * 6 + 31_072)
