@@ -197,8 +197,7 @@ class MDP:
     def with_pairs(self, first_pair: Ints, action: Ints, source: Ints) -> MDP:
         """The same states with new pairs: pair `i` is labelled `action[i]` and behaves as our pair `source[i]`."""
         source = _table("source", np.array(checks.numeric("source", source)), np.int32)
-        outcomes = _core.blend(self.kernel, np.arange(len(source) + 1, dtype=np.int32), source, None, None)
-        return dataclasses.replace(self, first_pair=first_pair, action=action, **outcomes)
+        return dataclasses.replace(self, first_pair=first_pair, action=action, **outcomes_of(self, source))
 
     def under(self, policy: npt.ArrayLike) -> MDP:
         """The one-action MDP that follows `policy`, a weight [n_pairs] that is normalised within each state."""
@@ -245,6 +244,18 @@ def once_per_model(function: Callable[[MDP], T]) -> Callable[[MDP], T]:
         return known[mdp]
 
     return remembered
+
+
+def outcomes_of(mdp: MDP, pairs: Ints, labels: Ints | None = None) -> dict[str, Any]:
+    """The outcome arrays of copies of `pairs`, with next states mapped through `labels`."""
+    return _core.blend(mdp.kernel, np.arange(len(pairs) + 1, dtype=np.int32), pairs, None, labels)
+
+
+def states_with(mdp: MDP, pairs: Flags) -> Flags:
+    """[n_states] Whether each state owns one of `pairs`."""
+    found = np.zeros(mdp.n_states, np.bool_)
+    found[mdp.pair_state[pairs]] = True
+    return found
 
 
 def read_only(array: npt.NDArray[Any]) -> npt.NDArray[Any]:

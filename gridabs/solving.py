@@ -9,7 +9,7 @@ import numpy as np
 
 from gridabs import _core, checks
 from gridabs.errors import InputError, LimitError
-from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, once_per_model, owners, read_only
+from gridabs.mdp import MDP, Flags, Floats, Ints, check_mdp, once_per_model, owners, read_only, states_with
 
 TIE = 1e-9  # values this close, relative to their size, are equal
 MAX_WORK = 5e9  # some seconds: what scores and tables spend on one model before they leave a figure out
@@ -52,7 +52,7 @@ class Solution:
             return np.zeros(mdp.n_states, np.bool_)
         values = self.values[mdp.pair_state]
         flat = np.abs(values * (1 - gamma) - mdp.expected_reward) <= 10 * TIE * np.abs(values) + 1e-290
-        return far & _states_with(mdp, flat & self.optimal)
+        return far & states_with(mdp, flat & self.optimal)
 
     @cached_property
     def _steps(self) -> Ints:
@@ -69,7 +69,7 @@ class Solution:
     def _steps_to(self, ends: Flags, reward: float) -> Ints:
         """The fewest optimal moves to one of `ends`, or to a state whose optimal move pays more than `reward`."""
         mdp = self.mdp
-        paying = _states_with(mdp, self.optimal & (mdp.expected_reward > reward)) & ~mdp.terminal
+        paying = states_with(mdp, self.optimal & (mdp.expected_reward > reward)) & ~mdp.terminal
         return mdp.steps_to(ends | paying, self.optimal)
 
     def _checked_values(self) -> Floats:
@@ -134,13 +134,6 @@ def _too_much_work(mdp: MDP, max_work: float) -> LimitError:
     return LimitError(f"solving {mdp.name} takes more than the max_work of {max_work:.3g} steps")
 
 
-def _states_with(mdp: MDP, pairs: Flags) -> Flags:
-    """[n_states] Whether each state owns one of `pairs`."""
-    found = np.zeros(mdp.n_states, np.bool_)
-    found[mdp.pair_state[pairs]] = True
-    return found
-
-
 def _undiscounted_floor(mdp: MDP) -> Floats:
     """A lower bound on the values at gamma 1. Refuses models whose return may be infinite."""
     rewards, acting = mdp.expected_reward, ~mdp.terminal[mdp.pair_state]
@@ -151,7 +144,7 @@ def _undiscounted_floor(mdp: MDP) -> Floats:
         raise InputError(f"state {state} can be paid again and again without end, so gamma must be below 1")
     if not np.any(acting & (rewards < 0)):
         return np.zeros(mdp.n_states)
-    resting = mdp.terminal | _states_with(mdp, _endless(mdp, repeatable & (rewards == 0)))
+    resting = mdp.terminal | states_with(mdp, _endless(mdp, repeatable & (rewards == 0)))
     if np.any(trapped := mdp.steps_to(resting) < 0):
         raise InputError(f"state {trapped.argmax()} loses reward without end, so gamma must be below 1")
     return np.where(resting, 0, 1e15 * rewards.min())

@@ -7,7 +7,7 @@ from gridabs.abstraction.partition import Abstraction
 from gridabs.abstraction.quotient import merged_states, quotient
 from gridabs.abstraction.refinement import refine
 from gridabs.errors import LimitError
-from gridabs.mdp import MDP, Floats, Ints, check_mdp, offsets, once_per_model
+from gridabs.mdp import MDP, Floats, Ints, check_mdp, offsets, once_per_model, outcomes_of
 
 # The work is quadratic in the outcomes that are left once the `onto` clusters are merged.
 MAX_DETERMINISTIC_OUTCOMES = 32_768
@@ -93,7 +93,7 @@ def _reduced(mdp: MDP) -> tuple[Ints, MDP]:
         n_actions=model.n_actions,
         first_pair=first_pair,
         action=model.action[source],
-        **_core.blend(model.kernel, np.arange(model.n_pairs + 1, dtype=np.int32), source, None, rank),
+        **outcomes_of(model, source, rank),
         **merged_states(model, rank),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gridabs import _core
 from gridabs.abstraction.partition import Abstraction, Grouping, as_abstraction, split_terminals
-from gridabs.mdp import MDP, Flags, Ints, owners
+from gridabs.mdp import MDP, Flags, Ints, outcomes_of, owners
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +26,12 @@ class Quotient:
     @cached_property
     def mdp(self) -> MDP:
         """The abstract model."""
-        each = np.arange(len(self.example) + 1, dtype=np.int32)
-        action = each[:-1] - self.first_pair[owners(self.first_pair)]
+        action = np.arange(len(self.example), dtype=np.int32) - self.first_pair[owners(self.first_pair)]
         return MDP(
             n_actions=int(action.max(initial=0)) + 1,
             first_pair=self.first_pair,
             action=action,
-            **_core.blend(self.ground.kernel, each, self.example, None, self.state_of),
+            **outcomes_of(self.ground, self.example, self.state_of),
             **merged_states(self.ground, self.state_of),
         )
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridabs import _core
 from gridabs.abstraction.partition import Abstraction, Grouping, as_abstraction
 from gridabs.errors import LimitError
-from gridabs.mdp import MDP, Ints, offsets, owners
+from gridabs.mdp import MDP, Ints, offsets, outcomes_of, owners
 from gridabs.solving import solve
 
 MAX_OUTCOMES = 50_000_000
@@ -64,7 +63,7 @@ def _best_pairs(mdp: MDP, block: Ints, first_row: Ints, aim: Ints) -> Ints:
         return state
     first_pair = offsets(np.diff(mdp.first_pair)[state])
     ground = _items(first_pair, mdp.first_pair[state])
-    outcomes = _core.blend(mdp.kernel, np.arange(len(ground) + 1, dtype=np.int32), ground, None, None)
+    outcomes = outcomes_of(mdp, ground)
     row, landing = owners(first_pair)[owners(outcomes["first_outcome"])], outcomes["next_state"]
     arrives = block[landing] == aim[row]
     inside = first_row[landing] + row - first_row[state[row]]

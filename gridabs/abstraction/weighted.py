@@ -43,11 +43,10 @@ def weighted_quotient(
     return MDP(n_actions=mdp.n_actions, action_names=mdp.action_names, **pairs, **outcomes, **states)
 
 
-def averaged_tables(mdp: MDP, labels: Ints, weights: Floats | None = None) -> dict[str, Any]:
-    """The pair and outcome arrays, as stored, averaged by `weights` [n_states] over the members that have an action."""
+def averaged_tables(mdp: MDP, labels: Ints) -> dict[str, Any]:
+    """The pair and outcome arrays, as stored, averaged uniformly over the members that have an action."""
     source, first, pairs = _abstract_pairs(mdp, labels, mdp.pair_state, mdp.action)
-    weight = None if weights is None else weights[mdp.pair_state[source]]
-    return pairs | _core.blend(mdp.kernel, first, source, weight, labels)
+    return pairs | _core.blend(mdp.kernel, first, source, None, labels)
 
 
 def _abstract_pairs(mdp: MDP, labels: Ints, state: Ints, action: Ints) -> tuple[Ints, Ints, dict[str, Any]]:

@@ -32,12 +32,7 @@ class Layout:
     def of(cls, mdp: MDP) -> "Layout":
         states = np.arange(mdp.n_states, dtype=np.int32)
         places, walls = mdp.coordinates, mdp.walls
-        if (
-            places is not None
-            and walls is not None
-            and walls.ndim == 2
-            and ((places >= 0) & (places < walls.shape)).all()
-        ):
+        if places is not None and walls is not None and ((places >= 0) & (places < walls.shape)).all():
             layout = cls._filled(mdp, places, walls, is_map=True)
             if np.count_nonzero(layout.state_at >= 0) == mdp.n_states:
                 return layout

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gridabs.envs.catalog import default_limit
 from gridabs.errors import InputError
-from gridabs.mdp import MDP, once_per_model
+from gridabs.mdp import MDP, once_per_model, states_with
 from gridabs.solving import MAX_WORK, optimum, optimum_within
 
 NEARLY_ALL = 0.999
@@ -21,20 +22,17 @@ def move_limit(mdp: MDP) -> int:
     The estimate is twice the way to a goal or a payment, plus the moves after which rewards shrink to a thousandth.
     Where that is quick to check, it is doubled until it does suffice.
     """
-    targets = mdp.goal
-    if not targets.any():
-        targets = np.bincount(mdp.pair_state[mdp.expected_reward > 0], minlength=mdp.n_states) > 0
+    targets = mdp.goal if mdp.goal.any() else states_with(mdp, mdp.expected_reward > 0)
     way = float(mdp.steps_to(targets)[mdp.start > 0].max(initial=0))
     if not mdp.deterministic:  # by the least chance that any move has of its likeliest outcome
         way /= np.maximum.reduceat(mdp.probability, mdp.first_outcome[:-1]).min()
-    fading = max(100, 10 * mdp.n_states) if mdp.gamma == 1 else math.log(1e-3) / math.log(max(mdp.gamma, 1e-3))
+    fading = default_limit(mdp.n_states) if mdp.gamma == 1 else math.log(1e-3) / math.log(max(mdp.gamma, 1e-3))
     limit = min(math.ceil(2 * way + fading), 2**31 - 1)
     with contextlib.suppress(InputError):  # an optimum that is endless, or slow to find
         while _is_checkable(mdp, limit):
             best = optimum(mdp, MAX_CHECK).start_value
-            if abs(best - optimum_within(mdp, limit)) <= (1 - NEARLY_ALL) * abs(best) + 1e-9 * max(
-                -mdp.reward_bounds[0], 0
-            ):
+            slack = (1 - NEARLY_ALL) * abs(best) + 1e-9 * max(-mdp.reward_bounds[0], 0)
+            if abs(best - optimum_within(mdp, limit)) <= slack:
                 break
             limit *= 2
     return limit

@@ -24,6 +24,4 @@ class GraphSearch(CompiledPlanner):
 
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
         merged = None if abstraction is None else quotient(mdp, abstraction)
-        if merged is not None:
-            _ = merged.mdp  # built once, before threads ask for it
         return partial(_core.GraphSearch, mdp.kernel, merged, self.simulations)
