@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 import gridabs
-from gridabs.envs.catalog import LAYOUTS
+from gridabs.sources.grid.catalog import LAYOUTS
 
 EPISODES = 150
 BUDGETS = [2**power for power in range(1, 13)]

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import gridabs
-from gridabs.envs.pddl import from_pddl
 from gridabs.planners import rap
+from gridabs.sources.pddl import from_pddl
 
 LENGTHS = (2, 4, 6)
 

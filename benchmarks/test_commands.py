@@ -8,7 +8,7 @@ import pytest
 
 import gridabs
 from benchmarks.inputs import layout
-from gridabs.envs.catalog import LAYOUTS
+from gridabs.sources.grid.catalog import LAYOUTS
 
 
 @pytest.fixture(scope="module", autouse=True)

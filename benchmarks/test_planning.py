@@ -5,7 +5,7 @@ import pytest
 import gridabs
 from benchmarks.inputs import SEED, model
 from gridabs.envs import blocksworld
-from gridabs.evaluation.playing import all_cores
+from gridabs.planners.playing import worker_count
 
 
 @pytest.mark.parametrize("provider", [None, "exact", "random"])
@@ -24,7 +24,7 @@ def test_play(benchmark, timed, planner, side, slip, provider):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_workers(timed, enter, workers):
-    if all_cores() < workers:
+    if worker_count() < workers:
         pytest.skip("needs two cores")
     timed(lambda mdp: gridabs.play(mdp, "mcts", episodes=1000, workers=workers), gridabs.load("GridAbs-9x9-perfect"))
     enter("two workers", 1.8, "one worker" if workers == 1 else "gridabs")

@@ -27,7 +27,7 @@ def test_single(benchmark, enter, name):
                 env.reset()
 
     benchmark(run)
-    enter("single step", 10, name, len(actions))
+    enter("single step", 20, name, len(actions))
 
 
 @pytest.mark.benchmark(group="vector step")

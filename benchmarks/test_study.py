@@ -8,8 +8,8 @@ import pytest
 
 import gridabs
 from gridabs import planners, study
-from gridabs.envs.catalog import LAYOUTS
-from gridabs.study.thesis import MODELS, folder_name
+from gridabs.sources.grid.catalog import LAYOUTS
+from gridabs.study.design.thesis import MODELS, folder_name
 
 SWEEP = {"name": "mcts", "simulations": [8, 16, 32, 64, 128, 256, 512], "depth": [8, 16, 32, 64, 128]}
 

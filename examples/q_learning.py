@@ -12,7 +12,9 @@ import gridabs
 
 MAP = "GridAbs-9x9-perfect"
 SHORTEST_PATH = 16
-GAMMA, LEARNING_RATE, EXPLORATION = 0.85, 1.0, 0.1  # moves never fail here, so one sample is the whole truth
+GAMMA = 0.85  # moves never fail here, so one sample is the whole truth
+LEARNING_RATE = 1.0
+EXPLORATION = 0.1
 
 
 def greedy_path_length(env, q):

@@ -30,7 +30,9 @@ class Arithmetic:
     """The reward is sqrt(self-evaluation x confidence). Before stepping, confidence is taken to be 1."""
 
     def __init__(self, model, rng):
-        self.model, self.judge, self.rng = model, rap.Judge(model), rng
+        self.model = model
+        self.judge = rap.Judge(model)
+        self.rng = rng
 
     def initial(self):
         return ()

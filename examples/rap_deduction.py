@@ -32,7 +32,9 @@ class Deduction:
     """The reward is the rule's log-likelihood plus its self-evaluation. The model draws each conclusion."""
 
     def __init__(self, model, rng):
-        self.model, self.judge, self.rng = model, rap.Judge(model), rng
+        self.model = model
+        self.judge = rap.Judge(model)
+        self.rng = rng
 
     def initial(self):
         return FACTS[0]

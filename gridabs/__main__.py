@@ -1,3 +1,5 @@
+"""`python -m gridabs`."""
+
 from gridabs.cli import main
 
 if __name__ == "__main__":

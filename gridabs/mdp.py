@@ -5,19 +5,18 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial, wraps
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypedDict, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import numpy.typing as npt
 
-from gridabs import _core, checks
+from gridabs import _core
+from gridabs._util import checks
+from gridabs._util.arrays import Flags, Floats, Ints, Numbers, offsets, owners, read_only
 from gridabs.errors import InputError, LimitError
 
 T = TypeVar("T")
-Ints: TypeAlias = npt.NDArray[np.int32]
-Floats: TypeAlias = npt.NDArray[np.float64]
-Flags: TypeAlias = npt.NDArray[np.bool_]
 
 GAMMA = 0.85
 MAX_STATES = 2**25
@@ -36,6 +35,15 @@ _DTYPES = {
 }
 
 
+class Outcomes(TypedDict):
+    """The fields of an `MDP` that describe outcomes."""
+
+    first_outcome: Ints
+    next_state: Ints
+    probability: Floats
+    reward: Floats
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MDP:
     """A finite MDP in read-only arrays. Get one from `gridabs.load` or `MDP.from_outcomes`.
@@ -43,26 +51,52 @@ class MDP:
     A *pair* is a state with one of its available actions. State `s` owns the pairs `first_pair[s]:first_pair[s + 1]`,
     in rising order of action, and pair `p` owns the outcomes `first_outcome[p]:first_outcome[p + 1]`. A terminal state
     may store pairs, but is absorbing and worth 0. The constructor takes over the arrays that it is given.
+
+    Attributes:
+        n_actions: Actions are numbered from 0 to `n_actions - 1`.
+        first_pair: [n_states + 1]
+        action: [n_pairs] Each pair's action.
+        first_outcome: [n_pairs + 1]
+        next_state: [n_outcomes] Where each outcome leads.
+        probability: [n_outcomes] Each outcome's chance, within its pair.
+        reward: [n_outcomes] What each outcome pays.
+        terminal: [n_states] Whether entering each state ends the episode.
+        goal: [n_states] The terminal states that count as solving the task.
+        start: [n_states] The start distribution.
+        gamma: The discount.
+        name: What tables and messages call the model.
+        action_names: [n_actions] Or None.
+        coordinates: [n_states, 2] Each state's row and column; None unless it is a grid.
+        walls: [rows, columns] The map; None unless it is a grid.
+        facts: [n_states] What is true in each state; or None.
+        goal_facts: What makes a state a goal; or None.
+
+    Example:
+        >>> mdp = gridabs.load(["S.G"])
+        >>> mdp
+        <map: 3 states, 4 actions, gamma 0.85>
+        >>> mdp.outcomes(1, 3)  # moving right from the middle
+        [(1.0, 2, 1.0)]
     """
 
     n_actions: int
-    first_pair: Ints  # [n_states + 1]
-    action: Ints  # [n_pairs]
-    first_outcome: Ints  # [n_pairs + 1]
-    next_state: Ints  # [n_outcomes]
-    probability: Floats  # [n_outcomes]
-    reward: Floats  # [n_outcomes]
-    terminal: Flags  # [n_states]
-    goal: Flags  # [n_states], the terminal states that count as solving the task
-    start: Floats  # [n_states], the start distribution
+    first_pair: Ints
+    action: Ints
+    first_outcome: Ints
+    next_state: Ints
+    probability: Floats
+    reward: Floats
+    terminal: Flags
+    goal: Flags
+    start: Floats
     gamma: float = GAMMA
     name: str = "MDP"
-    action_names: Sequence[str] | None = None  # [n_actions]
-    coordinates: Ints | None = None  # [n_states, 2], row and column
-    walls: Flags | None = None  # [rows, columns]
-    facts: Sequence[Sequence[str]] | None = None  # [n_states], what is true in each state
-    goal_facts: Sequence[str] | None = None  # what makes a state a goal
-    kernel: _core.Model = dataclasses.field(init=False)
+    action_names: Sequence[str] | None = None
+    coordinates: Ints | None = None
+    walls: Flags | None = None
+    facts: Sequence[Sequence[str]] | None = None
+    goal_facts: Sequence[str] | None = None
+    kernel: _core.Model = dataclasses.field(init=False)  # the same arrays, as the compiled core sees them
 
     def __post_init__(self) -> None:
         keep = partial(object.__setattr__, self)
@@ -101,8 +135,22 @@ class MDP:
         """Build an MDP from five equally long columns, one row an outcome, in any order.
 
         A state has the actions that its rows name. Repeated outcomes are merged and impossible ones dropped.
-        `terminal` and `goal` are lists of states or boolean masks; by default every terminal state is a goal.
-        `start` is a state or a distribution over all states. `details` are further fields, such as `gamma`.
+
+        Args:
+            state: [n_rows] Where the move starts.
+            action: [n_rows] The action taken.
+            next_state: [n_rows] Where it leads.
+            probability: [n_rows] The chance of this outcome. Those of one state and action sum to 1.
+            reward: [n_rows] What this outcome pays.
+            n_states: By default one more than the highest state named.
+            n_actions: By default one more than the highest action named.
+            terminal: A list of states, or a mask [n_states].
+            goal: A list of states, or a mask [n_states]. By default every terminal state.
+            start: A state, or a distribution [n_states].
+            **details: Further fields, such as `gamma`.
+
+        Returns:
+            The model.
         """
         given = {"state": state, "action": action, "next_state": next_state}
         columns = [checks.numeric(name, column, integers=True).astype(np.int64) for name, column in given.items()]
@@ -111,10 +159,14 @@ class MDP:
         if chances.ndim != 1 or not chances.size or any(c.shape != chances.shape for c in (*columns, rewards)):
             raise InputError("state, action, next_state, probability and reward must be equally long, non-empty lists")
         states, actions, targets = columns
-        n_states = checks.whole("n_states", max(states.max(), targets.max()) + 1 if n_states is None else n_states)
+        if n_states is None:
+            n_states = max(states.max(), targets.max()) + 1
+        n_states = checks.whole("n_states", n_states)
         if n_states > MAX_STATES:
             raise LimitError(f"{n_states:,} states are more than the limit of {MAX_STATES:,}")
-        n_actions = checks.whole("n_actions", actions.max() + 1 if n_actions is None else n_actions, 1, MAX_ACTIONS)
+        if n_actions is None:
+            n_actions = actions.max() + 1
+        n_actions = checks.whole("n_actions", n_actions, 1, MAX_ACTIONS)
         for name, column, size in zip(given, columns, (n_states, n_actions, n_states), strict=True):
             for extreme in (column.min(), column.max()):
                 checks.whole(name, int(extreme), 0, size - 1)
@@ -122,9 +174,9 @@ class MDP:
         keys, pair = np.unique(states * n_actions + actions, return_inverse=True)
         rows = np.flatnonzero(chances != 0)
         rows = rows[np.argsort(pair[rows], kind="stable")]
-        ends = state_mask("terminal", terminal, n_states)
-        goals = ends if goal is None else state_mask("goal", goal, n_states)
-        raw = cls(
+        ends = checks.mask("terminal", terminal, n_states)
+        goals = ends if goal is None else checks.mask("goal", goal, n_states)
+        unmerged = cls(
             n_actions=n_actions,
             first_pair=offsets(np.bincount(keys // n_actions, minlength=n_states)),
             action=keys % n_actions,
@@ -137,14 +189,16 @@ class MDP:
             start=_start_distribution(start, n_states),
             **details,
         )
-        return raw.with_pairs(raw.first_pair, raw.action, np.arange(raw.n_pairs, dtype=np.int32))
+        return unmerged.with_pairs(unmerged.first_pair, unmerged.action, np.arange(unmerged.n_pairs, dtype=np.int32))
 
     @property
     def n_states(self) -> int:
+        """The number of states."""
         return len(self.terminal)
 
     @property
     def n_pairs(self) -> int:
+        """The number of pairs of a state and an action that it has."""
         return len(self.action)
 
     @property
@@ -154,14 +208,17 @@ class MDP:
 
     @property
     def expected_reward(self) -> Floats:
-        """[n_pairs]"""
+        """[n_pairs] Each pair's mean reward."""
         return self.kernel.expected_reward
 
     @property
     def reward_bounds(self) -> tuple[float, float]:
         """The lowest and the highest reward of any move from a non-terminal state."""
-        lows, highs = zip(self.kernel.step_rewards, self.kernel.end_rewards, strict=True)
-        return (min(lows), max(highs)) if min(lows) <= max(highs) else (0.0, 0.0)
+        lowest = min(self.kernel.step_rewards[0], self.kernel.end_rewards[0])
+        highest = max(self.kernel.step_rewards[1], self.kernel.end_rewards[1])
+        if lowest > highest:  # there is no such move
+            return 0.0, 0.0
+        return lowest, highest
 
     @cached_property
     def pair_state(self) -> Ints:
@@ -169,7 +226,7 @@ class MDP:
         return read_only(owners(self.first_pair))
 
     def actions(self, state: int) -> Ints:
-        """The actions available in `state`."""
+        """The actions that `state` has, in rising order."""
         state = checks.whole("state", state, 0, self.n_states - 1)
         return self.action[self.first_pair[state] : self.first_pair[state + 1]]
 
@@ -188,19 +245,43 @@ class MDP:
         return int(self.first_pair[state]) + int(available.index(action))
 
     def steps_to(self, targets: Flags, pairs: Flags | None = None) -> Ints:
-        """[n_states] The fewest moves that can lead to a state in `targets`, using only `pairs`; -1 if none can."""
-        targets = state_mask("targets", targets, self.n_states)
+        """The fewest moves that can lead from each state to one of `targets`.
+
+        Args:
+            targets: A list of states, or a mask [n_states].
+            pairs: A mask [n_pairs] of the pairs that may be played; all by default.
+
+        Returns:
+            [n_states] The number of moves, or -1 where there is no way.
+        """
+        targets = checks.mask("targets", targets, self.n_states)
         if pairs is not None:
-            pairs = state_mask("pairs", pairs, self.n_pairs)
+            pairs = checks.mask("pairs", pairs, self.n_pairs)
         return _core.steps_to(self.kernel, targets, pairs)
 
     def with_pairs(self, first_pair: Ints, action: Ints, source: Ints) -> MDP:
-        """The same states with new pairs: pair `i` is labelled `action[i]` and behaves as our pair `source[i]`."""
+        """The same states with new pairs.
+
+        Args:
+            first_pair: [n_states + 1] The offsets of each state's new pairs.
+            action: [n_new_pairs] The action of each.
+            source: [n_new_pairs] The pair of this model that each behaves as.
+
+        Returns:
+            The new model.
+        """
         source = _table("source", np.array(checks.numeric("source", source)), np.int32)
         return dataclasses.replace(self, first_pair=first_pair, action=action, **outcomes_of(self, source))
 
     def under(self, policy: npt.ArrayLike) -> MDP:
-        """The one-action MDP that follows `policy`, a weight [n_pairs] that is normalised within each state."""
+        """The Markov chain of a policy. Solving it evaluates the policy.
+
+        Args:
+            policy: [n_pairs] A weight for each pair, which is normalised within each state.
+
+        Returns:
+            A model with one action.
+        """
         weights = checks.numeric("policy", policy).astype(np.float64)
         if weights.shape != (self.n_pairs,) or not np.all(np.isfinite(weights) & (weights >= 0)):
             raise InputError(f"policy must hold a finite weight of at least 0 for each of the {self.n_pairs} pairs")
@@ -220,7 +301,7 @@ class MDP:
         return f"<{self.name}: {self.n_states:,} states, {self.n_actions} actions, gamma {self.gamma:g}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(MDP, **{f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}), ()
+        return partial(MDP, **fields_of(self)), ()
 
     def __deepcopy__(self, memo: object) -> MDP:
         return self
@@ -231,6 +312,11 @@ def check_mdp(mdp: object) -> MDP:
     if not isinstance(mdp, MDP):
         raise InputError(f"expected an MDP, not a {type(mdp).__name__}; gridabs.load makes one")
     return mdp
+
+
+def fields_of(mdp: MDP) -> dict[str, Any]:
+    """The arguments from which the constructor makes `mdp` again."""
+    return {field.name: getattr(mdp, field.name) for field in dataclasses.fields(mdp) if field.init}
 
 
 def once_per_model(function: Callable[[MDP], T]) -> Callable[[MDP], T]:
@@ -246,7 +332,7 @@ def once_per_model(function: Callable[[MDP], T]) -> Callable[[MDP], T]:
     return remembered
 
 
-def outcomes_of(mdp: MDP, pairs: Ints, labels: Ints | None = None) -> dict[str, Any]:
+def outcomes_of(mdp: MDP, pairs: Ints, labels: Ints | None = None) -> Outcomes:
     """The outcome arrays of copies of `pairs`, with next states mapped through `labels`."""
     return _core.blend(mdp.kernel, np.arange(len(pairs) + 1, dtype=np.int32), pairs, None, labels)
 
@@ -258,41 +344,7 @@ def states_with(mdp: MDP, pairs: Flags) -> Flags:
     return found
 
 
-def read_only(array: npt.NDArray[Any]) -> npt.NDArray[Any]:
-    array.flags.writeable = False
-    return array
-
-
-def offsets(counts: npt.NDArray[Any]) -> Ints:
-    """[n + 1] Where each of n consecutive runs with the lengths `counts` starts, and where the last ends."""
-    first = np.zeros(len(counts) + 1, np.int32)
-    np.cumsum(counts, out=first[1:])
-    return first
-
-
-def owners(first: Ints) -> Ints:
-    """The run that each item lies in, given the `offsets` of the runs."""
-    return np.repeat(np.arange(len(first) - 1, dtype=np.int32), first[1:] - first[:-1])
-
-
-def state_mask(name: str, states: npt.ArrayLike, size: int) -> Flags:
-    """[size] A new mask from a mask or from a list of indices."""
-    given = checks.numeric(name, sorted(states) if isinstance(states, set | frozenset) else states)
-    if given.dtype == np.bool_:
-        if given.shape != (size,):
-            raise InputError(f"{name} must have the shape ({size},), not {given.shape}")
-        return given.astype(np.bool_)
-    indices = checks.numeric(name, given, integers=True).astype(np.int64).ravel()
-    if len(indices) and not 0 <= indices.min() <= indices.max() < size:
-        raise InputError(f"{name} must lie from 0 to {size - 1}, but spans {indices.min()} to {indices.max()}")
-    if len(indices) == size > 2 and indices.max() <= 1:
-        raise InputError(f"{name} looks like a mask of 0 and 1; give it as booleans, or list the indices once each")
-    mask = np.zeros(size, np.bool_)
-    mask[indices] = True
-    return mask
-
-
-def _table(name: str, values: object, dtype: type, dimensions: int = 1) -> npt.NDArray[Any]:
+def _table(name: str, values: object, dtype: type, dimensions: int = 1) -> Numbers:
     """`values` as kernels need them: contiguous, of `dtype` and read-only."""
     array = checks.numeric(name, values, integers=dtype is np.int32)
     if array.ndim != dimensions:

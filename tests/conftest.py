@@ -3,18 +3,39 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 import gridabs
 
 
+class RealModel(NamedTuple):
+    url: str
+    name: str
+
+
+def outside(variable, remedy):
+    """The value of a variable that points outside the repository. Without it, a test skips, or fails if required."""
+    value = os.environ.get(variable)
+    if value:
+        return value
+    if variable in os.environ.get("GRIDABS_TEST_REQUIRE", "").split():
+        pytest.fail(f"{variable} is required but not set; {remedy}", pytrace=False)
+    pytest.skip(f"{variable} is not set; {remedy}")
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """A real Ollama server, and its small model."""
+    remedy = "`source .ci/ollama` starts a server"
+    return RealModel(outside("GRIDABS_TEST_OLLAMA_URL", remedy), outside("GRIDABS_TEST_OLLAMA_MODEL", remedy))
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of other people's data that some tests check against."""
-    if not (folder := os.environ.get("GRIDABS_REFERENCE_DATA")):
-        pytest.skip("GRIDABS_REFERENCE_DATA is not set")
-    return Path(folder)
+    return Path(outside("GRIDABS_REFERENCE_DATA", "docs/development.md says what it holds"))
 
 
 @pytest.fixture(scope="session")

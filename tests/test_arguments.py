@@ -10,7 +10,7 @@ import pytest
 import gridabs
 from gridabs import MDP, abstraction, envs, evaluation, planners, providers, study
 from gridabs.envs import blocksworld
-from gridabs.envs.pddl import from_pddl
+from gridabs.sources.pddl import from_pddl
 
 MAP = gridabs.load("GridAbs-3x3-perfect")
 SLIPPERY = gridabs.load("GridAbs-3x3-perfect", slip=0.2)

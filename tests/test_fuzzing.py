@@ -8,8 +8,8 @@ import pytest
 
 import gridabs
 from gridabs.envs import blocksworld
-from gridabs.envs.pddl import from_pddl
 from gridabs.providers.llm import parse_groups
+from gridabs.sources.pddl import from_pddl
 
 CASES = int(os.environ.get("GRIDABS_FUZZ_CASES", "2000"))
 PIECES = [*" \t\r\n,;\"'()[]{}:#@-.?XGSHFwgaT0123456789\0﻿  é٣²\ud800", "9" * 5000, "<think>", "```"]

@@ -40,7 +40,7 @@ import gymnasium as gym, numpy as np
 from gridabs import *
 from gridabs import abstraction, study
 from gridabs.envs import blocksworld, random_map
-from gridabs.envs.pddl import from_pddl
+from gridabs.sources.pddl import from_pddl
 
 large, many_blocks = load(random_map(600)), ' '.join(f'b{i}' for i in range(999))
 resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20,) * 2)

@@ -24,6 +24,8 @@ jobs:
           python-version: ${{ matrix.python }}
       - uses: mamba-org/setup-micromamba@v2 # for the Ollama server
       - run: bash .ci/run
+        env:
+          GRIDABS_TEST_REQUIRE: GRIDABS_TEST_OLLAMA_URL # the reference data is not ours to publish
 
   wheels:
     runs-on: ubuntu-latest

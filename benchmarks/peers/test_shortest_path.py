@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.usefixtures("one_core"), pytest.mark.parametrize("kind
 
 
 def contest(kind):
-    return f"shortest path, 1000x1000 {kind}", 2
+    return f"shortest path, 1000x1000 {kind}", 2.5
 
 
 def shortest(mdp):

@@ -41,7 +41,7 @@ class TestExactAbstraction:
     @pytest.mark.parametrize("matching", ["one-to-one", "onto"])
     def test_gridabs(self, timed, enter, kind, matching):
         timed(lambda mdp: gridabs.abstract(mdp, Exact(matching)), model(kind, 1000))
-        enter(f"exact abstraction, 1000x1000 {kind}", 5, f"gridabs, {matching}")
+        enter(f"exact abstraction, 1000x1000 {kind}", 8, f"gridabs, {matching}")
 
     @pytest.mark.parametrize("by_signature", [False, True])
     def test_storm(self, timed, enter, kind, by_signature):
@@ -52,7 +52,7 @@ class TestExactAbstraction:
         options.prefer_signature_refinement = by_signature
         quotient = timed(lambda: stormpy.transformations.perform_bisimulation(theirs, goal, options=options), rounds=2)
         assert quotient.nr_states == len(gridabs.abstract(mdp, Exact("onto")))
-        enter(f"exact abstraction, 1000x1000 {kind}", 5, "Storm" + ", by signature" * by_signature)
+        enter(f"exact abstraction, 1000x1000 {kind}", 8, "Storm, by signature" if by_signature else "Storm")
 
 
 @pytest.mark.parametrize("slip", [0, 0.2])

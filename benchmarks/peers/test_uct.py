@@ -10,7 +10,7 @@ from gridabs.planners.mcts import TreePlanner
 
 pytestmark = pytest.mark.usefixtures("one_core")
 MAP = gridabs.load("GridAbs-9x9-perfect")
-CONTEST = ("UCT, a simulation", 10)
+CONTEST = ("UCT, a simulation", 12)
 SIMULATIONS, DEPTH, C = 128, 32, 1.4
 
 

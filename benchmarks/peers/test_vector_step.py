@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.usefixtures("one_core"), pytest.mark.parametrize("n", 
 
 
 def contest(n):
-    return f"vector step, {n:,} environments", 2 if n == 64 else 4
+    return f"vector step, {n:,} environments", 2 if n == 64 else 6
 
 
 def tape(n):
@@ -36,7 +36,7 @@ def test_gridabs(timed, enter, n, wrapped):
     envs = gridabs.VectorAbstractionWrapper(envs, "exact") if wrapped else envs
     envs.reset(seed=0)
     timed(stepping(envs.step, tape(n)), rounds=10)
-    enter(*contest(n), "gridabs" + ", wrapped" * wrapped, tape(n).size)
+    enter(*contest(n), "gridabs, wrapped" if wrapped else "gridabs", tape(n).size)
 
 
 @pytest.mark.parametrize("scanned", [False, True])
@@ -66,7 +66,7 @@ def test_gymnax(timed, enter, n, scanned):
         assert timed(lambda: advance(scan, actions)).shape[:2] == actions.shape
     else:
         timed(stepping(lambda actions: advance(step, actions), tape(n)))
-    enter(*contest(n), "gymnax" + " in scan" * scanned, tape(n).size)
+    enter(*contest(n), "gymnax in scan" if scanned else "gymnax", tape(n).size)
 
 
 def test_pufferlib(timed, enter, monkeypatch, n):

@@ -1,10 +1,12 @@
 """Partitions of an MDP's states, options over its actions, and the models that they induce."""
 
+from gridabs.abstraction.conflicts import find_conflicts, wrongly_merged
 from gridabs.abstraction.metric import lax_metric
-from gridabs.abstraction.multitime import MultiTimeModel, OptionSolution, multi_time_model, solve_options
-from gridabs.abstraction.options import Option, induced_abstraction, induced_options
+from gridabs.abstraction.options.induced import induced_abstraction, induced_options
+from gridabs.abstraction.options.multitime import MultiTimeModel, OptionSolution, multi_time_model, solve_options
+from gridabs.abstraction.options.option import Option
 from gridabs.abstraction.partition import Abstraction, Clusters, Grouping, as_abstraction
-from gridabs.abstraction.quotient import Quotient, quotient
+from gridabs.abstraction.quotients import Quotient, quotient
 from gridabs.abstraction.refinement import MATCHINGS, Matching, refine
 from gridabs.abstraction.translation import Translation, ground_policy, translate
 from gridabs.abstraction.weighted import weighted_quotient
@@ -21,6 +23,7 @@ __all__ = [
     "Quotient",
     "Translation",
     "as_abstraction",
+    "find_conflicts",
     "ground_policy",
     "induced_abstraction",
     "induced_options",
@@ -31,4 +34,5 @@ __all__ = [
     "solve_options",
     "translate",
     "weighted_quotient",
+    "wrongly_merged",
 ]

@@ -6,43 +6,66 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from gridabs import _core, checks
-from gridabs.errors import InputError
-from gridabs.mdp import MDP, Ints, check_mdp, read_only
+from gridabs import _core
+from gridabs._util import checks
+from gridabs._util.arrays import Flags, Ints, read_only
+from gridabs.errors import InputError, Record
+from gridabs.mdp import MDP, check_mdp
 
 Clusters: TypeAlias = Iterable[Iterable[int]]
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Abstraction:
-    """A partition of the states. Clusters are numbered in order of their lowest member.
+    """A partition of the states. Clusters are numbered in order of their lowest member, and `len` counts them.
 
-    Make one from any integer label for each state, or with `from_clusters`. `record` is JSON-able data on how it was
-    made, which equality ignores.
+    Args:
+        labels: [n_states] Any integer for each state. States with the same one form a cluster.
+        record: JSON-able data on how it was made, which equality ignores.
+
+    Attributes:
+        labels: [n_states] Each state's cluster, from 0.
+        record: As given.
+
+    Example:
+        >>> grouping = gridabs.Abstraction([7, 3, 7, 5])
+        >>> grouping.labels.tolist(), grouping.clusters, len(grouping)
+        ([0, 1, 0, 2], [[0, 2], [1], [3]], 3)
     """
 
-    labels: Ints  # [n_states], each state's cluster
-    record: Mapping[str, Any] | None
+    labels: Ints
+    record: Record | None
     _size: int
 
-    def __init__(self, labels: npt.ArrayLike, record: Mapping[str, Any] | None = None) -> None:
-        given: npt.NDArray[Any] = checks.numeric("labels", labels, integers=True)
+    def __init__(self, labels: npt.ArrayLike, record: Record | None = None) -> None:
+        given = checks.numeric("labels", labels, integers=True)
         if given.ndim != 1 or not given.size:
             raise InputError(f"labels must hold one whole number for each state, not the shape {given.shape}")
         if given.min() < 0 or given.max() >= 2 * len(given):
             renumbered, size = _core.renumber_any(given.astype(np.int64))
         else:
             renumbered, size = _core.renumber(np.require(given, np.int32, ["C", "A"]), 2 * len(given))
-        vars(self).update(labels=read_only(renumbered), record=record, _size=size)
+        object.__setattr__(self, "labels", read_only(renumbered))
+        object.__setattr__(self, "record", record)
+        object.__setattr__(self, "_size", size)
 
     @classmethod
-    def from_clusters(cls, clusters: Clusters, n_states: int, record: Mapping[str, Any] | None = None) -> Abstraction:
-        """Make one from lists of states that name each of `n_states` exactly once."""
+    def from_clusters(cls, clusters: Clusters, n_states: int, record: Record | None = None) -> Abstraction:
+        """Make an abstraction from lists of states.
+
+        Args:
+            clusters: Lists that name each state exactly once.
+            n_states: The number of states.
+            record: As for the constructor.
+
+        Returns:
+            The abstraction, with its clusters in its own order.
+        """
         return cls(labels_as_listed(clusters, n_states), record)
 
     @property
@@ -51,6 +74,12 @@ class Abstraction:
         first, members = _core.group_by(self.labels, self._size)
         states = members.tolist()
         return [states[start:end] for start, end in pairwise(first.tolist())]
+
+    @property
+    def representatives(self) -> Ints:
+        """[n_clusters] The lowest member of each cluster."""
+        first, members = _core.group_by(self.labels, self._size)
+        return members[first[:-1]]
 
     def __len__(self) -> int:
         return self._size
@@ -65,7 +94,7 @@ class Abstraction:
         listed = f": {self.clusters}" if len(self.labels) <= 100 else ""
         return f"<Abstraction of {len(self.labels):,} states in {self._size:,} clusters{listed}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Abstraction], tuple[Ints, Record | None]]:
         return Abstraction, (self.labels, self.record)
 
 
@@ -73,7 +102,15 @@ Grouping: TypeAlias = Abstraction | Clusters | None
 
 
 def as_abstraction(mdp: MDP, abstraction: Grouping) -> Abstraction:
-    """Check `abstraction` against `mdp`. None, the ground model, keeps every state apart."""
+    """Check a grouping against a model.
+
+    Args:
+        mdp: The model.
+        abstraction: An `Abstraction`, lists of states, or None for the ground model.
+
+    Returns:
+        The grouping as an `Abstraction`. For None, it keeps every state apart.
+    """
     n_states = check_mdp(mdp).n_states
     if abstraction is None:
         return Abstraction(np.arange(n_states))
@@ -84,9 +121,9 @@ def as_abstraction(mdp: MDP, abstraction: Grouping) -> Abstraction:
     return abstraction
 
 
-def split_terminals(mdp: MDP, abstraction: Abstraction) -> Abstraction:
-    """Set each cluster's terminal members apart from its others."""
-    return Abstraction(2 * abstraction.labels + mdp.terminal)
+def split_in_two(abstraction: Abstraction, side: Flags) -> Abstraction:
+    """Set each cluster's members that are in the mask `side` [n_states] apart from its others."""
+    return Abstraction(np.where(side, abstraction.labels + len(abstraction), abstraction.labels))
 
 
 def labels_as_listed(clusters: Clusters, n_states: int) -> Ints:
@@ -102,8 +139,10 @@ def labels_as_listed(clusters: Clusters, n_states: int) -> Ints:
             "for one label a state, use gridabs.Abstraction(labels)"
         ) from None
     named = list(chain.from_iterable(lists))
-    if odd := {kind for kind in set(map(type, named)) if kind is bool or not issubclass(kind, int | np.integer)}:
-        raise InputError(f"states must be whole numbers, not {_some([s for s in named if type(s) in odd])}")
+    wrong_types = {kind for kind in set(map(type, named)) if kind is bool or not issubclass(kind, int | np.integer)}
+    if wrong_types:
+        wrong = [state for state in named if type(state) in wrong_types]
+        raise InputError(f"states must be whole numbers, not {_some(wrong)}")
     if len(named) != n_states or min(named) < 0 or max(named) >= n_states:
         raise _not_a_partition(named, n_states)
     labels = np.full(n_states, -1, np.int32)
@@ -124,5 +163,8 @@ def _not_a_partition(named: list[int], n_states: int) -> InputError:
     return InputError(f"clusters must name each of the states 0 to {n_states - 1} once ({found})")
 
 
-def _some(items: list[Any]) -> str:
-    return ", ".join(map(reprlib.repr, items[:10])) + (f" and {len(items) - 10:,} more" if len(items) > 10 else "")
+def _some(items: list[int]) -> str:
+    text = ", ".join(map(reprlib.repr, items[:10]))
+    if len(items) > 10:
+        text += f" and {len(items) - 10:,} more"
+    return text

@@ -5,44 +5,69 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from gridabs import _core, checks
+from gridabs import _core
+from gridabs._util import checks
+from gridabs._util.arrays import Flags, Ints, offsets, owners
+from gridabs.abstraction.conflicts import find_conflicts
 from gridabs.abstraction.partition import Grouping, as_abstraction
-from gridabs.abstraction.quotient import Quotient, quotient
+from gridabs.abstraction.quotients import Quotient, quotient
 from gridabs.errors import InputError
-from gridabs.mdp import MDP, Flags, Ints, offsets, owners
+from gridabs.mdp import MDP
 
 
 @dataclass(frozen=True, eq=False)
 class Translation:
-    """State `s` offers the entries `first[s]:first[s + 1]`. With every action in every state, it is a dense table.
+    """The actions that each state offers, and the ground pair that is played for each.
 
     `mdp.with_pairs(first, action, played)` is the ground model as the agent experiences it.
+
+    Attributes:
+        first: [n_states + 1] State `s` offers the entries `first[s]:first[s + 1]`.
+        action: [n_entries] The action that the agent chooses, rising within a state.
+        played: [n_entries] The ground pair that is played for it.
     """
 
-    first: Ints  # [n_states + 1]
-    action: Ints  # the action that the agent chooses, rising within a state
-    played: Ints  # the ground pair that is played for it
+    first: Ints
+    action: Ints
+    played: Ints
 
 
 def translate(mdp: MDP, abstraction: Grouping) -> Translation:
-    """Where all of a cluster's members have the same signatures, an action means what it does from the lowest of them.
+    """What `AbstractionWrapper` plays for each action.
 
+    Where all of a cluster's members have the same signatures, an action means what it does from the lowest of them.
     In any other cluster actions pass through unchanged, so that no grouping hides a move.
+
+    Args:
+        mdp: The ground model.
+        abstraction: An `Abstraction` or lists of states.
+
+    Returns:
+        The translation.
     """
     merged = quotient(mdp, abstraction)
-    alike = np.bincount(merged.state_of, ~merged.has_all | mdp.terminal) == 0
+    alike = np.bincount(merged.state_of, (merged.lacking >= 0) | mdp.terminal) == 0
     translation = _follow_leaders(merged, alike)
-    if merged.conflict is None:
+    if not len(find_conflicts(merged)):
         return translation
     # Under an inexact grouping, moves with one signature need not be worth the same, so each must stay playable.
     move = quotient(mdp, None).pair_of
     hidden = (move >= 0) & ~np.isin(move, move[translation.played], kind="table")
-    alike[merged.state_of[owners(mdp.first_pair)[hidden]]] = False
+    alike[merged.state_of[mdp.pair_state[hidden]]] = False
     return _follow_leaders(merged, alike)
 
 
 def ground_policy(mdp: MDP, abstraction: Grouping, actions: npt.ArrayLike) -> Ints:
-    """[n_states] The ground action that the wrapper plays for `actions` [n_clusters]; -1 where it has no such one."""
+    """Undo the translation of a policy that was learnt through `AbstractionWrapper`.
+
+    Args:
+        mdp: The ground model.
+        abstraction: The wrapper's grouping.
+        actions: [n_clusters] The action chosen in each cluster.
+
+    Returns:
+        [n_states] The ground action that the wrapper plays; -1 where it offers no such action.
+    """
     abstraction = as_abstraction(mdp, abstraction)
     chosen = checks.numeric("actions", actions, integers=True)
     if chosen.shape != (len(abstraction),):
@@ -56,7 +81,9 @@ def ground_policy(mdp: MDP, abstraction: Grouping, actions: npt.ArrayLike) -> In
 
 
 def _follow_leaders(merged: Quotient, alike: Flags) -> Translation:
-    mdp, block = merged.ground, merged.state_of
+    """In the abstract states that are `alike`, the lowest member leads. Elsewhere each state leads itself."""
+    mdp = merged.ground
+    block = merged.state_of
     first_member, members = _core.group_by(block, len(alike))
     leader = np.where(alike[block], members[first_member[block]], np.arange(mdp.n_states, dtype=np.int32))
     first = offsets(np.diff(mdp.first_pair)[leader])

@@ -1,6 +1,9 @@
 """The one way to call a chat model: deadline, retries, records and probabilities."""
 
-from gridabs.chat.answers import (
+from gridabs.chat.calls import MODEL_FAULTS, Call, Fault
+from gridabs.chat.client import MAX_CHOICES, Chat
+from gridabs.chat.journal import Journal, Memory, journaling
+from gridabs.chat.schemas import (
     MAX_TEXT,
     array_schema,
     below_schema,
@@ -9,9 +12,6 @@ from gridabs.chat.answers import (
     split_thinking,
     text_schema,
 )
-from gridabs.chat.calling import MAX_CHOICES, Chat
-from gridabs.chat.calls import MODEL_FAULTS, Call, Fault
-from gridabs.chat.journal import Journal, Memory, journaling
 
 __all__ = [
     "MAX_CHOICES",

@@ -3,21 +3,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Protocol
+
+from gridabs.errors import Record
 
 
 class Journal(Protocol):
     """A store of JSON-able replies. A key is a hash of the request, whichever server answers it."""
 
-    def get(self, key: str, /) -> dict[str, Any] | None: ...
+    def get(self, key: str, /) -> Record | None:
+        """The reply under `key`, or None."""
 
-    def put(self, key: str, reply: dict[str, Any], /) -> object: ...
+    def put(self, key: str, reply: Record, /) -> object:
+        """Keep `reply` under `key`."""
 
 
-class Memory(dict[str, dict[str, Any]]):
+class Memory(dict[str, Record]):
     """A journal that lasts as long as the process."""
 
-    def put(self, key: str, reply: dict[str, Any], /) -> None:
+    def put(self, key: str, reply: Record, /) -> None:
+        """Keep `reply` under `key`."""
         self[key] = reply
 
 

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-import gridabs
+from gridabs._version import __version__
 from gridabs.cli import evaluate, plan, prompt, show, study
+from gridabs.errors import GridAbsError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (evaluate.evaluate, show.show, plan.plan, prompt.prompt):
@@ -17,7 +18,7 @@ app.add_typer(study.study, name="study")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(gridabs.__version__)
+        print(__version__)
         raise typer.Exit
 
 
@@ -29,10 +30,11 @@ def _root(
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. An error that a user can cause ends it with one line."""
     sys.path.append("")  # so that my_module:my_function is found in the working folder
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the results
     try:
         app(prog_name="gridabs")
-    except (gridabs.GridAbsError, OSError, MemoryError) as error:
+    except (GridAbsError, OSError, MemoryError) as error:
         sys.exit(f"error: {' '.join(str(error).split()) or type(error).__name__}")

@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-import gridabs
-from gridabs import checks
+from gridabs._util import checks
 from gridabs.errors import InputError
+from gridabs.mdp import MDP
+from gridabs.sources import load
 
 
 def _model_option(text: str, metavar: str | None = None) -> object:
@@ -32,7 +33,7 @@ MaxSteps = Annotated[int | None, typer.Option(help="The move limit; by default i
 _LOAD_OPTIONS = ("slip", "step_cost", "gamma", "start", "goal", "format", "domain")
 
 
-def load_model(context: typer.Context) -> gridabs.MDP:
+def load_model(context: typer.Context) -> MDP:
     """Load a command's `source` with those of the model options above that were given."""
     options = {name: context.params[name] for name in _LOAD_OPTIONS if context.params.get(name) is not None}
     for name in {"start", "goal"} & options.keys():
@@ -41,7 +42,7 @@ def load_model(context: typer.Context) -> gridabs.MDP:
         except ValueError:
             raise InputError(f"--{name} must be ROW,COLUMN, such as 0,3, not {options[name]!r}") from None
         options[name] = (row, column)
-    return gridabs.load(context.params["source"], **options)
+    return load(context.params["source"], **options)
 
 
 def prepare_picture(out: Path | None) -> None:
@@ -52,6 +53,7 @@ def prepare_picture(out: Path | None) -> None:
 
 
 def wants_color() -> bool:
+    """Whether the output is a terminal that shows colours."""
     from rich.console import Console
 
     console = Console()

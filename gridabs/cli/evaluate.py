@@ -4,15 +4,17 @@ import json
 from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
-import numpy as np
 import typer
 
-import gridabs
-from gridabs import checks, providers
+from gridabs import evaluation, providers
+from gridabs._util.json_data import plain
 from gridabs.cli import common
 from gridabs.cli.prompt import AnswerFormat, Number, Part, Prompts, llm_option, prompt_options
 from gridabs.errors import InputError
+from gridabs.evaluation.evaluating import DEFAULT_PROVIDERS
 from gridabs.providers import ProviderLike
+from gridabs.providers.asking import registry
+from gridabs.spec import Spec
 
 _CHAT_OPTIONS = ("base_url", "timeout", "attempts", "max_tokens", "temperature", "think")
 
@@ -61,7 +63,7 @@ def evaluate(
     """Score each provider's grouping of MAP, and plan with it."""
     chosen = _providers(context)
     with common.progress_bar() as progress, _shared_answers(chosen):
-        result = gridabs.evaluate(
+        result = evaluation.evaluate(
             common.load_model(context),
             chosen,
             planners=planner or None,
@@ -72,56 +74,45 @@ def evaluate(
             workers=workers,
             progress=progress,
         )
-    print(json.dumps(result.to_dict(), default=_plain) if as_json else result)
-
-
-def _plain(value: object) -> object:
-    """What JSON can hold of a value in a provider's record."""
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
+    print(json.dumps(result.to_dict(), default=plain) if as_json else result)
 
 
 def _providers(context: typer.Context) -> list[ProviderLike]:
-    """The providers named, with the LLM options applied to each `llm:MODEL` and `repaired:llm:MODEL`."""
+    """The providers named, with the LLM options applied to each `llm:MODEL`, also inside a wrapper."""
     given = context.params
     options = {name: given[name] for name in (*_CHAT_OPTIONS, "feedback") if given[name] is not None}
     options |= prompt_options(context)
     if given["best_by"] is not None and given["best_of"] is None:
         raise InputError("--best-by needs --best-of")
-    made: list[ProviderLike] = []
-    for name in given["provider"] or ("exact", "random"):
-        inner = name.removeprefix("repaired:")
-        if not inner.startswith("llm:"):
-            made.append(name)
+
+    def with_llm_options(spec: Spec) -> ProviderLike:
+        made: ProviderLike
+        if spec.inner is not None:
+            made = providers.create(spec.name, provider=with_llm_options(spec.inner), **spec.options)
+        else:
+            made = providers.create(spec, **options)
+            if given["best_of"] is not None:
+                made = providers.BestOf(made, given["best_of"], given["best_by"] or "similarity")
+        return made
+
+    chosen: list[ProviderLike] = []
+    for name in given["provider"] or DEFAULT_PROVIDERS:
+        spec = registry.parse(name)
+        if spec.innermost.name != "llm":
+            chosen.append(name)
             continue
-        llm: ProviderLike = providers.create(inner, **options)
-        if given["best_of"] is not None:
-            llm = providers.BestOf(llm, given["best_of"], _Measure(given["best_by"] or "similarity"))
-        if inner == name:
-            made.append(llm)
-        if inner != name or given["repair"]:
-            made.append(providers.Repaired(llm))
-    if all(isinstance(one, str) for one in made) and (options or given["repair"] or given["best_of"] is not None):
+        chosen.append(with_llm_options(spec))
+        if given["repair"] and spec.name != "repaired":
+            chosen.append(providers.Repaired(chosen[-1]))
+    if all(isinstance(one, str) for one in chosen) and (options or given["repair"] or given["best_of"] is not None):
         raise InputError("the LLM options need --provider llm:MODEL; to repair another provider, name repaired:NAME")
-    return made
-
-
-class _Measure:
-    """One of `gridabs.score`'s measures, signed so that higher is better."""
-
-    def __init__(self, name: str) -> None:
-        self.name = checks.one_of("score", name, ("similarity", "value_loss", "adjusted_rand"))
-
-    def __call__(self, mdp: gridabs.MDP, abstraction: gridabs.Abstraction) -> float:
-        score = gridabs.score(mdp, abstraction)
-        if self.name in score.withheld:
-            raise InputError(f"cannot choose by {self.name}: {score.withheld[self.name]}")
-        return float(getattr(score, self.name)) * (-1 if self.name == "value_loss" else 1)
+    return chosen
 
 
 def _shared_answers(chosen: list[ProviderLike]) -> AbstractContextManager[None]:
     """A repaired row starts from the very answers of the plain row, at no further call."""
     if all(isinstance(one, str) for one in chosen):
         return nullcontext()
-    from gridabs import chat
+    from gridabs import chat  # only now, since it needs pydantic
 
     return chat.journaling(chat.Memory())

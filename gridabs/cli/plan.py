@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
-import gridabs
+from gridabs._util.tables import number
 from gridabs.cli import common
-from gridabs.evaluation import Trajectory, trajectory
-from gridabs.evaluation.table import number
+from gridabs.drawing import draw, draw_text
+from gridabs.mdp import MDP
+from gridabs.planners.names import registry
+from gridabs.planners.playing import Trajectory, trajectory
 from gridabs.plugins import name_of
+from gridabs.providers import abstract
 
 
 def plan(
@@ -40,20 +43,22 @@ def plan(
     with common.progress_bar():
         mdp = common.load_model(context)
         planner = planner or ("astar" if mdp.deterministic and mdp.goal.any() else "graph")
-        grouping = None if provider is None else gridabs.abstract(mdp, provider, seed=seed)
-        played = trajectory(mdp, planner, grouping, max_steps=max_steps, seed=seed)
-    print(_summary(mdp, planner.partition(":")[0], played))
+        grouping = None if provider is None else abstract(mdp, provider, seed=seed)
+        spec = registry.parse(planner)
+        made = registry.create(spec)
+        played = trajectory(mdp, made, grouping, max_steps=max_steps, seed=seed)
+    print(_summary(mdp, spec.name, played, getattr(made, "work_unit", "simulations")))
     names = [str(action) if mdp.action_names is None else mdp.action_names[action] for action in played.actions]
     print(*names, sep="\n" if mdp.coordinates is None else " ")
     if mdp.coordinates is not None:
-        print(f"\n{gridabs.envs.draw_text(mdp, grouping, path=played.states, color=common.wants_color())}")
+        print(f"\n{draw_text(mdp, grouping, path=played.states, color=common.wants_color())}")
     if out is not None:
-        gridabs.envs.draw(mdp, grouping, path=played.states, title=provider and name_of(provider)).savefig(out)
+        draw(mdp, grouping, path=played.states, title=provider and name_of(provider)).savefig(out)
 
 
-def _summary(mdp: gridabs.MDP, planner: str, played: Trajectory) -> str:
-    work = "states expanded" if planner in ("astar", "greedy") else "simulations"
+def _summary(mdp: MDP, planner: str, played: Trajectory, work_unit: str) -> str:
+    verb = "reached" if played.solved else "did not reach"
     return (
-        f"{planner} {'reached' if played.solved else 'did not reach'} a goal of {mdp.name} in "
-        f"{len(played.actions):,} moves: return {number(played.total)}, {played.simulations:,} {work}"
+        f"{planner} {verb} a goal of {mdp.name} in {len(played.actions):,} moves: "
+        f"return {number(played.total)}, {played.simulations:,} {work_unit}"
     )

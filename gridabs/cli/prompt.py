@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-import gridabs
+from gridabs import providers
 from gridabs.cli import common
 
 
 def llm_option(text: str) -> Any:
+    """An option in the help's panel for language models."""
     return typer.Option(help=text, rich_help_panel="LLM", show_default=False)
 
 
@@ -37,7 +38,7 @@ def prompt(
     domain: common.Domain = None,
 ) -> None:
     """Print the exact prompt that an LLM gets for MAP. No server is needed."""
-    print(gridabs.providers.llm.Prompt(**prompt_options(context)).render(common.load_model(context)))
+    print(providers.llm.Prompt(**prompt_options(context)).render(common.load_model(context)))
 
 
 def prompt_options(context: typer.Context) -> dict[str, Any]:
@@ -49,5 +50,5 @@ def prompt_options(context: typer.Context) -> dict[str, Any]:
         for change in context.params["part"]:
             kind, _, ids = change.partition("=")
             changes[kind] = ids.split(",") if "," in ids else ids or None
-        options["prompt"] = gridabs.providers.llm.Prompt(**options).composition.changed(changes)
+        options["prompt"] = providers.llm.Prompt(**options).composition.changed(changes)
     return options

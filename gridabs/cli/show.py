@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-import gridabs
 from gridabs.cli import common
+from gridabs.drawing import draw, draw_text
+from gridabs.evaluation.jobs import Control
 from gridabs.plugins import name_of
+from gridabs.providers import abstract
 
 
 def show(
@@ -30,9 +32,9 @@ def show(
     common.prepare_picture(out)
     with common.progress_bar():
         mdp = common.load_model(context)
-        grouping = gridabs.abstract(mdp, provider, seed=seed)
-        compare = provider not in ("exact", "identity")
+        grouping = abstract(mdp, provider, seed=seed)
+        compare = provider not in list(Control)
         if out is not None:
-            gridabs.draw(mdp, grouping, compare=compare, title=name_of(provider)).savefig(out)
+            draw(mdp, grouping, compare=compare, title=name_of(provider)).savefig(out)
             return
-    print(gridabs.envs.draw_text(mdp, grouping, compare=compare, title=name_of(provider), color=common.wants_color()))
+    print(draw_text(mdp, grouping, compare=compare, title=name_of(provider), color=common.wants_color()))

@@ -137,8 +137,11 @@ def _progress() -> Iterator[Callable[[str, float, float], None]]:
         since, before = starts.setdefault(stage, (now, done))
         if now < due:
             return
-        left = timedelta(seconds=round((now - since) * (total - done) / (done - before))) if done > before else None
-        text = f"{done / total:.0%}, " + ("waiting for the first result" if left is None else f"{left} left")
+        if done > before:
+            left = timedelta(seconds=round((now - since) * (total - done) / (done - before)))
+            text = f"{done / total:.0%}, {left} left"
+        else:
+            text = f"{done / total:.0%}, waiting for the first result"
         due = now + (0.1 if console.is_terminal else LOG_SECONDS)
         bar.update(task, description=stage, completed=done, total=total, text=text)
         if not console.is_terminal:

@@ -7,20 +7,34 @@ import gymnasium as gym
 import numpy as np
 import numpy.typing as npt
 
-from gridabs import checks
-from gridabs.abstraction.multitime import GroundActions, dead_end, ground_states
-from gridabs.abstraction.options import BoundOption, Option, bind
-from gridabs.envs.loading import layers, load
+from gridabs._util import checks
+from gridabs.abstraction.options.multitime import GroundActions, dead_end, ground_states
+from gridabs.abstraction.options.option import BoundOption, Option, bind
 from gridabs.envs.wrappers import AbstractionWrapper
 from gridabs.errors import InputError, LimitError
+from gridabs.sources.loading import layers, load
 
 
 class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstructorArgs):
     """One step runs one option to its end, in a gridabs environment or any with a table `P`.
 
-    Action `i` is option `i`. With `ground_actions` (True or "fallback"), action `len(options) + a` is ground action
-    `a`. The reward is the option's, discounted from its first move at `gamma`, by default the model's. `info` holds
-    `action_mask`, `duration` in moves, `discount` (gamma**duration) and `undiscounted_reward`.
+    Action `i` is option `i`. The reward is the option's, discounted from its first move. `info` holds `action_mask`,
+    `duration` in moves, `discount` (gamma**duration) and `undiscounted_reward`.
+
+    Args:
+        env: The environment.
+        options: The options.
+        ground_actions: With True, or "fallback" where no option can start, action `len(options) + a` is ground
+            action `a`.
+        gamma: The discount within an option; by default the model's.
+        max_duration: The moves after which a running option is an error.
+
+    Example:
+        >>> east = gridabs.abstraction.Option(initiation=[0, 1], policy=[3, 3, 3])
+        >>> env = gridabs.OptionsWrapper(gym.make("GridAbs", map=["S.G"]), [east])
+        >>> state, info = env.reset(seed=0)
+        >>> env.step(0)[:3]
+        (2, 0.85, True)
     """
 
     def __init__(
@@ -34,7 +48,8 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
     ) -> None:
         if not isinstance(env, gym.Env):
             raise InputError(f"OptionsWrapper needs a single environment, not a {type(env).__name__}")
-        self.mdp = mdp = load(env)
+        mdp = load(env)
+        self.mdp = mdp
         shown = env.observation_space, env.action_space
         ground = gym.spaces.Discrete(mdp.n_states), gym.spaces.Discrete(mdp.n_actions)
         if shown != ground or any(isinstance(layer, AbstractionWrapper) for layer in layers(env)):
@@ -48,9 +63,10 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
         if not (self._options or ground_actions):
             raise InputError("there are no options, and without ground_actions nothing else to choose")
         self.gamma = mdp.gamma if gamma is None else checks.real("gamma", gamma, 0, 1)
-        self.ground_actions, self.max_duration = ground_actions, checks.whole("max_duration", max_duration)
+        self.ground_actions = ground_actions
+        self.max_duration = checks.whole("max_duration", max_duration)
         super().__init__(env)
-        self._size = len(self._options) + mdp.n_actions * bool(ground_actions)
+        self._size = len(self._options) + mdp.n_actions if ground_actions else len(self._options)
         self.action_space = gym.spaces.Discrete(self._size)
         self._available = np.zeros((mdp.n_states, len(self._options)), np.int8)
         for index, option in enumerate(self._options):
@@ -67,6 +83,7 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
         return {"options": options} | {key: getattr(self, key) for key in ("ground_actions", "gamma", "max_duration")}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        """Reset the environment with `seed` and Gymnasium's `options`. Returns the state and the info."""
         state, info = self.env.reset(seed=seed, options=options)
         if seed is not None:  # a stream apart, or the options' draws would repeat the environment's
             self._rng = np.random.default_rng(seed).spawn(1)[0]
@@ -74,19 +91,27 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
         return state, info | {"action_mask": self.action_masks()}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        state, action = self._current(), self._allowed(action)
+        """Run the option `action` to its end. Returns the state, reward, terminated, truncated and info."""
+        state = self._current()
+        action = self._allowed(action)
         option = self._options[action] if action < len(self._options) else None
-        discounted, total, discount, duration = 0.0, 0.0, 1.0, 0
+        discounted = 0.0
+        total = 0.0
+        discount = 1.0
+        duration = 0
         while True:
             move = action - len(self._options) if option is None else self._move(option, state)
             shown, reward, terminated, truncated, info = self.env.step(move)
-            self._state = state = int(shown)
-            paid = float(reward)
-            discounted, total = discounted + discount * paid, total + paid
-            discount, duration = discount * self.gamma, duration + 1
+            state = int(shown)
+            self._state = state
+            discounted += discount * float(reward)
+            total += float(reward)
+            discount *= self.gamma
+            duration += 1
             if option is None or terminated or truncated:
                 break
-            if (stop := option.stop.item(state)) == 1 or (stop and self._rng.random() < stop):
+            stop = option.stop.item(state)
+            if stop == 1 or (stop > 0 and self._rng.random() < stop):
                 break
             if duration == self.max_duration:
                 raise LimitError(f"{option.name} has not stopped after {duration:,} moves, the wrapper's max_duration")
@@ -95,7 +120,8 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
 
     def action_masks(self) -> npt.NDArray[np.int8]:
         """[action_space.n] What can be chosen now."""
-        state, mask = self._current(), np.zeros(self._size, np.int8)
+        state = self._current()
+        mask = np.zeros(self._size, np.int8)
         mask[: len(self._options)] = self._available[state]
         if self._ground[state]:
             first = self.mdp.first_pair
@@ -110,7 +136,9 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
     def _allowed(self, action: object) -> int:
         if isinstance(action, np.ndarray) and not action.ndim:
             action = action.item()
-        action, state, mask = checks.whole("action", action, 0, self._size - 1), self._current(), self.action_masks()
+        action = checks.whole("action", action, 0, self._size - 1)
+        state = self._current()
+        mask = self.action_masks()
         if mask[action]:
             return action
         if self.mdp.terminal[state]:
@@ -124,10 +152,12 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
         chances = option.chance[first : self.mdp.first_pair.item(state + 1)].tolist()
         if 1 in chances:
             return int(self.mdp.action.item(first + chances.index(1)))
-        left, chosen = self._rng.random(), -1
+        left = self._rng.random()
+        chosen = -1
         for pair, chance in enumerate(chances, first):
             if chance:
-                chosen, left = pair, left - chance
+                chosen = pair
+                left = left - chance
                 if left < 0:
                     break
         if chosen < 0:

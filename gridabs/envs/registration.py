@@ -5,11 +5,13 @@ from typing import Any
 
 import gymnasium as gym
 
-from gridabs.envs.catalog import LAYOUTS, STATE_COUNTS, default_limit
 from gridabs.envs.single import MDPEnv
+from gridabs.solving.horizon import time_limit
+from gridabs.sources.grid.catalog import LAYOUTS, STATE_COUNTS
 
 
-def register() -> None:
+def register_ids() -> None:
+    """Register `GridAbs` and the nine maps with Gymnasium."""
     # The environment checks the order of calls itself, so Gymnasium's wrappers for that would only cost time.
     shared: dict[str, Any] = {
         "vector_entry_point": "gridabs.envs:MDPVectorEnv",
@@ -18,9 +20,7 @@ def register() -> None:
     }
     gym.register("GridAbs", f"{__name__}:make_limited", **shared)
     for name, states in zip(LAYOUTS, STATE_COUNTS, strict=True):
-        gym.register(
-            name, "gridabs.envs:MDPEnv", max_episode_steps=default_limit(states), kwargs={"map": name}, **shared
-        )
+        gym.register(name, "gridabs.envs:MDPEnv", max_episode_steps=time_limit(states), kwargs={"map": name}, **shared)
 
 
 def make_limited(**options: Any) -> gym.Env[Any, Any]:
@@ -30,7 +30,7 @@ def make_limited(**options: Any) -> gym.Env[Any, Any]:
     caller = inspect.currentframe().f_back.f_locals  # type: ignore[union-attr]
     if caller.get("max_episode_steps") or getattr(caller.get("env_spec"), "max_episode_steps", None):
         return env
-    return gym.wrappers.TimeLimit(env, default_limit(env.mdp.n_states))
+    return gym.wrappers.TimeLimit(env, time_limit(env.mdp.n_states))
 
 
 make_limited.metadata = MDPEnv.metadata  # type: ignore[attr-defined]  # from which gym.make offers rgb_array_list

@@ -4,11 +4,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from gridabs import _core, checks
-from gridabs.envs.loading import load
+from gridabs import _core
+from gridabs._util import checks
 from gridabs.envs.rendering import METADATA, Renderer
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
+from gridabs.sources.loading import load
 
 
 class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
@@ -28,6 +29,18 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
 
     ## Information
     `action_mask`, if some state lacks an action.
+
+    Args:
+        map: An `MDP`, or any source of `gridabs.load`.
+        render_mode: `ansi`, `rgb_array` or `human`.
+        **options: Those of `gridabs.load`, such as `slip`.
+
+    Example:
+        >>> env = gym.make("GridAbs", map=["S.G"])
+        >>> env.reset(seed=0)
+        (0, {})
+        >>> env.step(3)
+        (1, 0.0, False, False, {})
     """
 
     metadata = METADATA
@@ -42,20 +55,24 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
         super().__init__(_core.View(self.mdp), render_mode == "human")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        """Start an episode, from `seed` if one is given. `options` is not used. Returns the state and the info."""
         if seed is not None:
-            super().reset(seed=(seed := checks.seed(seed)))
+            seed = checks.seed(seed)
+            super().reset(seed=seed)
         elif self.np_random is not self._seeded_by:  # never seeded, or given another generator since
             seed = int(self.np_random.integers(2**63))
         self._seeded_by = self._np_random
         return self._restart(seed)
 
     def render(self) -> Any:
+        """The current state as text, or as an image [height, width, 3]; in the `human` mode, None."""
         if self.state < 0:
             raise InputError("call reset() before render()")
         return self._renderer.frames([self.state])[0]
 
 
 def model_for(source: object, options: dict[str, Any]) -> MDP:
+    """The model of an environment's `map` argument."""
     if source is None:
         raise InputError('say which map, as in gym.make("GridAbs", map="maze.txt")')
     return load(source, **options)

@@ -9,26 +9,39 @@ import numpy.typing as npt
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from gridabs import _core, checks
-from gridabs.envs.catalog import default_limit
+from gridabs import _core
+from gridabs._util import checks
+from gridabs._util.arrays import Flags, Floats, Longs
 from gridabs.envs.rendering import METADATA, Renderer
 from gridabs.envs.single import model_for
 from gridabs.errors import InputError
-from gridabs.mdp import Flags, Floats
+from gridabs.solving.horizon import time_limit
 
-Indices: TypeAlias = npt.NDArray[np.int64]
-Reset: TypeAlias = tuple[Indices, dict[str, Any]]
-Step: TypeAlias = tuple[Indices, Floats, Flags, Flags, dict[str, Any]]
+Reset: TypeAlias = tuple[Longs, dict[str, Any]]
+Step: TypeAlias = tuple[Longs, Floats, Flags, Flags, dict[str, Any]]
 Seeds: TypeAlias = int | Sequence[int | None] | None
 
 MAX_ENVS = 2**24
+NO_LIMIT = 2**63 - 1
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP, AutoresetMode.DISABLED)
 
 
-class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
-    """`num_envs` copies of an `MDPEnv`, which give what they would under `SyncVectorEnv`. `gym.make_vec` makes one.
+class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
+    """Copies of an `MDPEnv`, which give what they would under `SyncVectorEnv`. `gym.make_vec` makes one.
 
-    `max_episode_steps` defaults to max(100, 10 x states), and -1 turns truncation off.
+    Args:
+        map: An `MDP`, or any source of `gridabs.load`.
+        num_envs: The number of copies.
+        max_episode_steps: By default max(100, 10 x states); -1 turns truncation off.
+        autoreset_mode: Gymnasium's `AutoresetMode`, or its value.
+        render_mode: `ansi`, `rgb_array` or `human`.
+        **options: Those of `gridabs.load`, such as `slip`.
+
+    Example:
+        >>> envs = gym.make_vec("GridAbs", num_envs=2, map=["S.G"])
+        >>> states, info = envs.reset(seed=0)
+        >>> envs.step([3, 2])[0].tolist()
+        [1, 0]
     """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -46,10 +59,14 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, (m.value for m in _MODES)))
         self.mdp = model_for(map, options)
-        limit = default_limit(self.mdp.n_states) if max_episode_steps is None else max_episode_steps
-        limit = 2**63 - 1 if isinstance(limit, int) and limit == -1 else limit
-        limit = checks.whole("max_episode_steps", limit, 1, 2**63 - 1)
-        self.autoreset_mode, self.render_mode = autoreset_mode, render_mode
+        if max_episode_steps is None:
+            limit = time_limit(self.mdp.n_states)
+        elif isinstance(max_episode_steps, int) and max_episode_steps == -1:
+            limit = NO_LIMIT
+        else:
+            limit = checks.whole("max_episode_steps", max_episode_steps, 1, NO_LIMIT)
+        self.autoreset_mode = autoreset_mode
+        self.render_mode = render_mode
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.single_observation_space = gym.spaces.Discrete(self.mdp.n_states)
         self.single_action_space = gym.spaces.Discrete(self.mdp.n_actions)
@@ -61,7 +78,15 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
         self._seeded_by: object = None
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> Reset:
-        """Copy `i` is seeded with `seed + i`, or from a list. `options["reset_mask"]` resets only some."""
+        """Start new episodes.
+
+        Args:
+            seed: Copy `i` is seeded with `seed + i`, or from a list [num_envs].
+            options: Its key `reset_mask`, booleans [num_envs], resets only some copies.
+
+        Returns:
+            The states [num_envs], and the info.
+        """
         which = reset_mask(options, self.num_envs)
         if not (self._batch.started or which.all()):
             raise InputError("the first reset() must reset every environment")
@@ -78,6 +103,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
         return result
 
     def step(self, actions: npt.ArrayLike) -> Step:
+        """Play `actions` [num_envs]. Returns states, rewards, terminated and truncated, each [num_envs], and info."""
         result = self._batch.step(self._view, actions)
         if self.render_mode == "human":
             self.render()
@@ -88,9 +114,10 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
         return _core.action_masks(self._view, self._states(), None, None)
 
     def render(self) -> tuple[Any, ...]:
+        """One frame for each copy."""
         return tuple(self._renderer.frames(self._states().tolist()))
 
-    def _states(self) -> Indices:
+    def _states(self) -> Longs:
         if not self._batch.started:
             raise InputError("call reset() first")
         return self._batch.states
@@ -101,7 +128,8 @@ class MDPVectorEnv(gym.vector.VectorEnv[Indices, npt.ArrayLike, Any]):
         if not isinstance(seed, list | tuple | np.ndarray):
             first = 0 if seed is None else checks.whole("seed", seed, 0, 2**64 - count)
             return np.arange(count, dtype=np.uint64) + np.uint64(first), np.full(count, seed is not None)
-        if len(seed := checks.listed("seed", seed)) != count:
+        seed = checks.listed("seed", seed)
+        if len(seed) != count:
             raise InputError(f"seed must be a number, or a list of {count} of them")
         seeds = [0 if each is None else checks.seed(each) for each in seed]
         return np.array(seeds, np.uint64), np.array([each is not None for each in seed])

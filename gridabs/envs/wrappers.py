@@ -9,27 +9,45 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from gridabs import _core
+from gridabs._util.arrays import Flags, Longs
 from gridabs.abstraction import Abstraction, translate
-from gridabs.envs.loading import layers, load
-from gridabs.envs.vector import Indices, MDPVectorEnv, Reset, Seeds, Step, reset_mask
+from gridabs.envs.vector import MDPVectorEnv, Reset, Seeds, Step, reset_mask
 from gridabs.errors import InputError
-from gridabs.mdp import MDP, Flags
-from gridabs.providers import ProviderLike, abstract
+from gridabs.mdp import MDP
+from gridabs.providers.asking import ProviderLike, abstract
+from gridabs.sources.loading import AnyEnv, layers, load
 
 
 class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Shows clusters in place of states, for a gridabs environment or any with a table `P`.
 
-    `abstraction` is a provider's name, a provider, which is asked once with `seed`, or the clusters themselves.
     Actions are translated as `gridabs.abstraction.translate` says, so that under an exact abstraction the wrapped
     environment is a true MDP with the same optimal value. `info["ground_state"]` holds the state.
+
+    Args:
+        env: The environment.
+        abstraction: A provider's name, a provider, which is asked once, or the clusters themselves.
+        seed: The provider's seed.
+
+    Attributes:
+        mdp: The ground model.
+        abstraction: The grouping that is shown.
+
+    Example:
+        >>> env = gridabs.AbstractionWrapper(gym.make("GridAbs-9x9-perfect"), "exact")
+        >>> env.observation_space
+        Discrete(30)
+        >>> env.reset(seed=0)
+        (0, {'ground_state': 0})
     """
 
     def __init__(self, env: gym.Env[Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0) -> None:
         if not isinstance(env, gym.Env):
             hint = "use VectorAbstractionWrapper" if isinstance(env, gym.vector.VectorEnv) else "gym.make makes one"
             raise InputError(f"AbstractionWrapper needs a single environment, not a {type(env).__name__}; {hint}")
-        self.mdp, self.abstraction, view = _abstracted(env, abstraction, seed, "")
+        self.mdp = _ground_model(env, env.observation_space, env.action_space)
+        self.abstraction = abstract(self.mdp, abstraction, seed=seed)
+        view = _view(self.mdp, self.abstraction)
         _core.Translator.__init__(self, view)
         gym.Wrapper.__init__(self, env)
         self.observation_space = gym.spaces.Discrete(len(self.abstraction))
@@ -40,33 +58,49 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
         return {"abstraction": self.abstraction.clusters}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        """Reset the environment with `seed` and `options`. Returns the cluster and the info."""
         return self._observe(*self.env.reset(seed=seed, options=options))
 
 
 class VectorAbstractionWrapper(gym.vector.VectorWrapper):
-    """`AbstractionWrapper` for a vector environment. Directly around `gym.make_vec`'s own, a step stays one kernel."""
+    """`AbstractionWrapper` for a vector environment. Directly around `gym.make_vec`'s own, a step stays one kernel.
+
+    Args:
+        env: A vector environment whose copies share one model.
+        abstraction: A provider's name, a provider, which is asked once, or the clusters themselves.
+        seed: The provider's seed.
+
+    Example:
+        >>> envs = gridabs.VectorAbstractionWrapper(gym.make_vec("GridAbs-9x9-perfect", num_envs=8), "exact")
+        >>> envs.single_observation_space
+        Discrete(30)
+    """
 
     def __init__(
         self, env: gym.vector.VectorEnv[Any, Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0
     ) -> None:
         if not isinstance(env, gym.vector.VectorEnv):
             raise InputError(f"VectorAbstractionWrapper needs a vector environment, not a {type(env).__name__}")
-        self.mdp, self.abstraction, self._view = _abstracted(env, abstraction, seed, "single_")
+        self.mdp = _ground_model(env, env.single_observation_space, env.single_action_space)
+        self.abstraction = abstract(self.mdp, abstraction, seed=seed)
+        self._view = _view(self.mdp, self.abstraction)
         super().__init__(env)
         self.single_observation_space = gym.spaces.Discrete(len(self.abstraction))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._batch = env._batch if type(env) is MDPVectorEnv and env.render_mode != "human" else None
-        self._states: Indices | None = None
+        self._states: Longs | None = None
         self._allowed: Flags | None = None  # the masks of ground actions that the environment gave
         self._ended = np.zeros(self.num_envs, np.bool_)  # whose next action is ignored
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> Reset:
+        """Reset the environment with `seed` and `options`. Returns the clusters [num_envs] and the info."""
         which = reset_mask(options, self.num_envs)
         states, info = self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
         self._ended[which] = False
         return self._observe(states, info, which)
 
     def step(self, actions: npt.ArrayLike) -> Step:
+        """Play what `actions` [num_envs] mean. Returns clusters, rewards, terminated, truncated and info."""
         if self._batch is not None:
             return self._batch.step(self._view, actions)
         played = _core.translate_actions(self._view, self._ground_states(), actions, self._ended)
@@ -75,7 +109,8 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
             self._ended = np.logical_or(terminated, truncated)
         clusters, info = self._observe(states, info, np.ones(self.num_envs, np.bool_))
         if "final_obs" in info:
-            ended, shown = info["_final_obs"], np.empty(self.num_envs, object)
+            ended = info["_final_obs"]
+            shown = np.empty(self.num_envs, object)
             last = self._checked(np.where(ended, info["final_obs"], 0))
             shown[ended] = self.abstraction.labels[last[ended]]
             info |= {"final_obs": shown, "final_info": self._described(last, info["final_info"], ended)}
@@ -85,7 +120,7 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         """[num_envs, n_actions] The actions that can be chosen now."""
         return _core.action_masks(self._view, self._ground_states(), None, self._allowed)
 
-    def _ground_states(self) -> Indices:
+    def _ground_states(self) -> Longs:
         if self._states is None:
             raise InputError("call reset() first")
         return self._states if self._batch is None else self._batch.states
@@ -97,8 +132,8 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
             self._allowed = np.where(which[:, None], self._ground_masks(info), kept)
         return self.abstraction.labels[self._states].astype(np.int64), self._described(self._states, info, which)
 
-    def _described(self, states: Indices, info: dict[str, Any], which: Flags) -> dict[str, Any]:
-        info = info | {"ground_state": states * which, "_ground_state": which.copy()}
+    def _described(self, states: Longs, info: dict[str, Any], which: Flags) -> dict[str, Any]:
+        info = info | {"ground_state": np.where(which, states, 0), "_ground_state": which.copy()}
         if "action_mask" in info or not self._view.complete:
             allowed = self._ground_masks(info) if "action_mask" in info else None
             info |= {
@@ -110,19 +145,23 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
     def _ground_masks(self, info: dict[str, Any]) -> Flags:
         return np.array(info["action_mask"], np.bool_, order="C").reshape(self.num_envs, self.mdp.n_actions)
 
-    def _checked(self, given: npt.ArrayLike) -> Indices:
+    def _checked(self, given: npt.ArrayLike) -> Longs:
         states = np.array(given, np.int64)
         if states.shape != (self.num_envs,) or states.min() < 0 or states.max() >= self.mdp.n_states:
             raise InputError(f"the environments are in states that their model does not have: {states}")
         return states
 
 
-def _abstracted(env: Any, provider: ProviderLike, seed: int, prefix: str) -> tuple[MDP, Abstraction, _core.View]:
+def _ground_model(env: AnyEnv, observations: gym.Space[Any], actions: gym.Space[Any]) -> MDP:
+    """The model of `env`, whose spaces must be its states and its actions."""
     if any(isinstance(layer, AbstractionWrapper | VectorAbstractionWrapper) for layer in layers(env)):
         raise InputError("the environment already shows clusters; wrap the one beneath it")
     mdp = load(env)
-    for kind, size in (("observation", mdp.n_states), ("action", mdp.n_actions)):
-        if (space := getattr(env, f"{prefix}{kind}_space")) != gym.spaces.Discrete(size):
+    for kind, space, size in (("observation", observations, mdp.n_states), ("action", actions, mdp.n_actions)):
+        if space != gym.spaces.Discrete(size):
             raise InputError(f"the {kind} space is {space}, not the model's Discrete({size}); wrap in the other order")
-    abstraction = abstract(mdp, provider, seed=seed)
-    return mdp, abstraction, _core.View(mdp, abstraction.labels, translate(mdp, abstraction))
+    return mdp
+
+
+def _view(mdp: MDP, abstraction: Abstraction) -> _core.View:
+    return _core.View(mdp, abstraction.labels, translate(mdp, abstraction))

@@ -1,15 +1,20 @@
-"""Scoring groupings, and playing with them."""
+"""Comparing providers, beside the scores and the playing that it rests on."""
 
 from gridabs.evaluation.comparison import Comparison
-from gridabs.evaluation.entropy import compression
 from gridabs.evaluation.evaluating import evaluate
-from gridabs.evaluation.fidelity import ValueErrors, value_errors
-from gridabs.evaluation.horizon import move_limit
-from gridabs.evaluation.playing import Episodes, Trajectory, play, trajectory
-from gridabs.evaluation.savings import states_saved
-from gridabs.evaluation.scores import Score, score
-from gridabs.evaluation.similarity import published_similarity, similarity
 from gridabs.evaluation.tolerances import Tradeoff, tradeoff
+from gridabs.planners.playing import Episodes, Trajectory, play, trajectory
+from gridabs.scores import (
+    Score,
+    ValueErrors,
+    compression,
+    published_similarity,
+    score,
+    similarity,
+    states_saved,
+    value_errors,
+)
+from gridabs.solving import move_limit
 
 __all__ = [
     "Comparison",

@@ -2,49 +2,88 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
+from gridabs._util.tables import Table, Tabular, number
 from gridabs.abstraction import Abstraction
 from gridabs.errors import GridAbsError
-from gridabs.evaluation.horizon import Optimum
-from gridabs.evaluation.playing import Episodes
-from gridabs.evaluation.scores import Score
-from gridabs.evaluation.table import Table, Tabular, number
 from gridabs.mdp import MDP
+from gridabs.planners.playing import Episodes
+from gridabs.scores import Score
+from gridabs.solving.horizon import Optimum
+
+_MEASURES = ("clusters", "similarity", "value_loss")  # those that the table shows
+
+
+class PlannerSummary(TypedDict):
+    """One planner's episodes with one grouping, as `to_dict` gives them."""
+
+    mean_return: float
+    interval: tuple[float, float] | None
+    share: float | None  # of the optimum
+    share_interval: list[float | None] | None
+    solved: float  # the share of the episodes
+    simulations: int
 
 
 @dataclass(frozen=True)
 class Row:
-    """One distinct grouping from one provider."""
+    """One distinct grouping from one provider.
+
+    Attributes:
+        provider: The provider's name.
+        samples: Equal partitions, each with its own record.
+        score: Their measures.
+        episodes: What each planner made of them, by its name.
+        remarks: What a reader should know about this row.
+    """
 
     provider: str
-    samples: list[Abstraction]  # equal partitions, each with its own record
+    samples: list[Abstraction]
     score: Score
-    episodes: Mapping[str, Episodes]  # by planner
+    episodes: Mapping[str, Episodes] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def abstraction(self) -> Abstraction:
+        """The first sample."""
         return self.samples[0]
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Tabular):
-    """The rows of `evaluate`. It prints as a table, and `comparison["exact"]` is that provider's first row."""
+    """The rows of `evaluate`. It prints as a table, and `comparison["exact"]` is that provider's first row.
+
+    Attributes:
+        mdp: The model.
+        planners: Each column's name, and its settings.
+        episodes: For each row and planner.
+        max_steps: The move limit.
+        seed: The seed.
+        optimum: What returns are measured against.
+        rows: The controls, and then each provider's distinct samples.
+        failures: The provider's name and the error, for each sample that failed.
+        remarks: What a reader should know about the whole.
+    """
 
     mdp: MDP
-    planners: Mapping[str, str]  # each column's name, and its settings
+    planners: Mapping[str, str]
     episodes: int
     max_steps: int
     seed: int
     optimum: Optimum
     rows: list[Row] = field(default_factory=list)
-    failures: list[tuple[str, GridAbsError]] = field(default_factory=list)  # provider, and why a sample failed
+    failures: list[tuple[str, GridAbsError]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     def __getitem__(self, provider: str) -> Row:
-        return {row.provider: row for row in reversed(self.rows)}[provider]
+        for row in self.rows:
+            if row.provider == provider:
+                return row
+        raise KeyError(provider)
 
     def notes(self) -> list[str]:
+        """The sentences below the table."""
         notes = []
         if any(row.episodes for row in self.rows):
             unit = "as a share of the optimum," if self.optimum.shares else "raw; within that limit the optimum is"
@@ -54,20 +93,20 @@ class Comparison(Tabular):
             )
             notes += [f"{name}: {settings}" for name, settings in self.planners.items() if settings != name]
         for row in self.rows:
-            if row.provider.startswith("random") and row.score.reduction == 0:
-                notes.append(f"{row.provider} has as many clusters as there are states, so it is the identity.")
-            notes += [f"{row.provider}: {note}" for note in row.score.notes() if note.split()[0] in _COLUMNS]
+            notes += row.remarks
+            notes += [f"{row.provider}: {note}" for note in row.score.notes(_MEASURES)]
         notes += [f"A sample of {provider} failed: {error}" for provider, error in self.failures]
         return list(dict.fromkeys(notes + self.remarks))
 
     def table(self) -> Table:
-        header = ["provider", *(name.replace("_", " ") for name in _COLUMNS), "exact", *self.planners]
+        """The main measures and each planner's return, for each row."""
+        header = ["provider", *(name.replace("_", " ") for name in _MEASURES), "exact", *self.planners]
         rows = [
             [
-                row.provider + f" (x{len(row.samples)})" * (len(row.samples) > 1),
-                *(number(getattr(row.score, name)) for name in _COLUMNS),
+                row.provider if len(row.samples) == 1 else f"{row.provider} (x{len(row.samples)})",
+                *(number(getattr(row.score, name)) for name in _MEASURES),
                 "yes" if row.score.is_exact else "no",
-                *(self._cell(row.episodes.get(planner)) for planner in self.planners),
+                *(self._cell(row.episodes[planner]) for planner in self.planners),
             ]
             for row in self.rows
         ]
@@ -85,40 +124,41 @@ class Comparison(Tabular):
             }
             for row in self.rows
         ]
+        failures = [{"provider": name, "error": str(error), "record": error.record} for name, error in self.failures]
         return {
             "map": self.mdp.name,
             "states": self.mdp.n_states,
             "gamma": self.mdp.gamma,
-            **{name: getattr(self, name) for name in ("planners", "episodes", "max_steps", "seed")},
+            "planners": self.planners,
+            "episodes": self.episodes,
+            "max_steps": self.max_steps,
+            "seed": self.seed,
             "optimum": asdict(self.optimum),
             "rows": rows,
-            "failures": [{"provider": name, "error": str(e), "record": e.record} for name, e in self.failures],
+            "failures": failures,
             "notes": self.notes(),
         }
 
-    def _share(self, value: float) -> float | None:
-        return value / self.optimum.value if self.optimum.shares and self.optimum.value else None
-
-    def _summary(self, played: Episodes) -> dict[str, Any]:
+    def _summary(self, played: Episodes) -> PlannerSummary:
         interval = played.interval
-        return {
-            "mean_return": played.mean,
-            "interval": interval,
-            "share": self._share(played.mean),
-            "share_interval": list(map(self._share, interval)) if interval and self.optimum.shares else None,
-            "solved": float(played.solved.mean()),
-            "simulations": played.simulations,
-        }
+        share = self.optimum.share
+        return PlannerSummary(
+            mean_return=played.mean,
+            interval=interval,
+            share=share(played.mean),
+            share_interval=[share(end) for end in interval] if interval and self.optimum.shares else None,
+            solved=played.share_solved,
+            simulations=played.simulations,
+        )
 
-    def _cell(self, played: Episodes | None) -> str:
-        if played is None:
-            return "-"
-        values = [played.mean, *([played.interval[1] - played.mean] if played.interval else [])]
-        shown = [self._share(value) or 0.0 for value in values] if self.optimum.shares else values
+    def _cell(self, played: Episodes) -> str:
+        """The mean return, ± half its interval if it has one."""
+        values = [played.mean]
+        if played.interval is not None:
+            values.append(played.interval[1] - played.mean)
         if self.optimum.shares:
-            return " ± ".join(f"{value:.3f}" for value in shown)
-        # A raw return can look alike whether or not the goal is reached.
-        return " ± ".join(map(number, shown)) + f" ({played.solved.mean():.0%} solved)" * bool(self.mdp.goal.any())
-
-
-_COLUMNS = ("clusters", "similarity", "value_loss")
+            return " ± ".join(f"{self.optimum.share(value):.3f}" for value in values)
+        text = " ± ".join(map(number, values))
+        if self.mdp.goal.any():  # a raw return can look alike whether or not the goal is reached
+            text += f" ({played.share_solved:.0%} solved)"
+        return text

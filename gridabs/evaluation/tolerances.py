@@ -8,17 +8,21 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from gridabs import checks, providers
+from gridabs._util import checks
+from gridabs._util.tables import Table, Tabular, number
 from gridabs.abstraction import Abstraction
 from gridabs.errors import InputError, LimitError
-from gridabs.evaluation.scores import Score, score
-from gridabs.evaluation.table import Table, Tabular, number
+from gridabs.evaluation.jobs import SampleJob
 from gridabs.mdp import MDP, check_mdp
+from gridabs.providers.asking import ProviderLike, create
+from gridabs.providers.irrelevance import KINDS
+from gridabs.providers.metric import Metric
+from gridabs.scores import Score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Family: TypeAlias = Callable[[float], providers.ProviderLike]
+Family: TypeAlias = Callable[[float], ProviderLike]
 """From a tolerance to a provider."""
 
 EPSILONS = (0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)  # in units of the reward range
@@ -27,6 +31,8 @@ _COLUMNS = ("clusters", "compression", "value_loss")
 
 @dataclass(frozen=True)
 class Point:
+    """A family's grouping at one tolerance."""
+
     epsilon: float
     abstraction: Abstraction
     score: Score
@@ -34,13 +40,20 @@ class Point:
 
 @dataclass(frozen=True, repr=False)
 class Tradeoff(Tabular):
-    """The result of `tradeoff`. It prints as a table."""
+    """The result of `tradeoff`. It prints as a table.
+
+    Attributes:
+        mdp: The model.
+        curves: Each family's points, in rising order of tolerance. A point has `epsilon`, `abstraction` and `score`.
+        notes: What is left out, and why.
+    """
 
     mdp: MDP
-    curves: Mapping[str, list[Point]]  # by family, in rising order of tolerance
-    notes: list[str]  # what is left out, and why
+    curves: Mapping[str, list[Point]]
+    notes: list[str]
 
     def table(self) -> Table:
+        """One row a point."""
         rows = [
             [name, f"{point.epsilon:g}", *(number(getattr(point.score, column)) for column in _COLUMNS)]
             for name, points in self.curves.items()
@@ -90,9 +103,16 @@ def tradeoff(
     *,
     seed: int = 0,
 ) -> Tradeoff:
-    """Score each family of approximate abstractions at each of `epsilons`, by default from 0 to the reward range.
+    """Score families of approximate abstractions at growing tolerances.
 
-    `families` names kinds of irrelevance or `metric`, or maps names to functions from a tolerance to a provider.
+    Args:
+        mdp: The model.
+        families: Kinds of irrelevance or `metric`; or a dict from a name to a function from a tolerance to a provider.
+        epsilons: The tolerances; by default from 0 to the reward range.
+        seed: The providers' seed.
+
+    Returns:
+        One curve a family. It prints as a table, and has a `figure`.
     """
     lowest, highest = check_mdp(mdp).reward_bounds
     if epsilons is None:
@@ -104,28 +124,23 @@ def tradeoff(
         raise InputError("each family must be a function from a tolerance to a provider")
 
     curves: dict[str, list[Point]] = {name: [] for name in makers}
-    scores: dict[Abstraction, Score] = {}
     notes = []
     for name, make in makers.items():
         for epsilon in tolerances:
             try:
-                found = providers.abstract(mdp, make(epsilon), seed=seed)
+                abstraction, score = SampleJob(seed).run(mdp, make(epsilon))
             except LimitError as error:
                 notes.append(f"{name}: {error}")
                 continue
-            if found not in scores:
-                scores[found] = score(mdp, found)
-            curves[name].append(Point(epsilon, found, scores[found]))
-            notes += [note for note in scores[found].notes() if note.split()[0] in _COLUMNS]
+            curves[name].append(Point(epsilon, abstraction, score))
+            notes += score.notes(_COLUMNS)
     return Tradeoff(mdp, curves, list(dict.fromkeys(notes)))
 
 
 def _built_in(name: str) -> Family:
-    from gridabs.providers.irrelevance import KINDS
-
     if checks.one_of("family", name, (*KINDS, "metric")) == "metric":
-        return providers.Metric
-    return lambda epsilon: providers.create(f"irrelevance:{name}", epsilon=epsilon)
+        return Metric
+    return lambda epsilon: create("irrelevance", kind=name, epsilon=epsilon)
 
 
 def _distinct(points: list[Point]) -> dict[tuple[float, float], float]:

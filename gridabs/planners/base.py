@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from gridabs import _core
 from gridabs.abstraction import Abstraction
 from gridabs.mdp import MDP
+from gridabs.plugins import Description, describe_fields
 
 Policy: TypeAlias = Callable[[int], int | None]
 """From the true state to the action to play, or None to give up. It may keep a running count in `simulations`."""
@@ -22,12 +24,21 @@ MAX_SIMULATIONS = 2**24
 MAX_DEPTH = 2**20
 
 
+@dataclass(frozen=True)
 class CompiledPlanner(ABC):
-    """A planner that runs inside the core, and so on several threads."""
+    """A planner that runs inside the core, and so on several threads. Its fields are all its settings."""
+
+    name: ClassVar[str] = "compiled"
+    work_unit: ClassVar[str] = "simulations"  # what its count of simulations counts
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on."""
+        return describe_fields(self.name, self)
 
     @abstractmethod
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
-        """Do the work that episodes share, and return a maker of one agent a thread."""
+        """Do the work that all episodes in `mdp` under `abstraction` share. Returns a maker of one agent a thread."""
 
 
 Planner: TypeAlias = CompiledPlanner | PythonPlanner

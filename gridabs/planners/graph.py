@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from gridabs import _core, checks
+from gridabs import _core
+from gridabs._util import checks
 from gridabs.abstraction import Abstraction, quotient
 from gridabs.mdp import MDP
 from gridabs.planners.base import MAX_SIMULATIONS, AgentFactory, CompiledPlanner
@@ -13,7 +14,8 @@ from gridabs.planners.base import MAX_SIMULATIONS, AgentFactory, CompiledPlanner
 class GraphSearch(CompiledPlanner):
     """Optimistic search with one node an abstract state, kept between the moves of an episode.
 
-    Each of the `simulations` a move looks up one state and action that it has not looked up before.
+    Attributes:
+        simulations: For each move. One looks up a state and action that the search has not looked up before.
     """
 
     simulations: int = 32

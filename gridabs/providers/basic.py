@@ -1,25 +1,50 @@
 """The providers that need no model: exact, identity and random."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from gridabs import checks
+from gridabs._util import checks
 from gridabs.abstraction import MATCHINGS, Abstraction, Matching, as_abstraction, refine
 from gridabs.mdp import MDP
+from gridabs.plugins import Description, describe_fields
 
 
 @dataclass(frozen=True)
-class Exact:
-    """The coarsest exact abstraction under `matching`: `same`, `one-to-one` or `onto`."""
+class BuiltInProvider(ABC):
+    """A provider whose fields are all its settings."""
+
+    registered_as: ClassVar[str]
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on."""
+        return describe_fields(self.registered_as, self)
+
+    @abstractmethod
+    def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
+        """Group the states of `mdp`, drawing only from `rng`."""
+
+
+@dataclass(frozen=True)
+class Exact(BuiltInProvider):
+    """The coarsest exact abstraction.
+
+    Attributes:
+        matching: How merged states agree in signatures: `same`, `one-to-one` or `onto`. See `refine`.
+    """
 
     matching: Matching = "one-to-one"
+    registered_as = "exact"
 
     def __post_init__(self) -> None:
         checks.one_of("matching", self.matching, MATCHINGS)
 
     @property
     def name(self) -> str:
+        """What results call it."""
         return "exact" if self.matching == "one-to-one" else f"exact:{self.matching}"
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
@@ -27,20 +52,26 @@ class Exact:
 
 
 @dataclass(frozen=True)
-class Identity:
+class Identity(BuiltInProvider):
     """Each state in a cluster of its own."""
 
     name = "identity"
+    registered_as = "identity"
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
         return as_abstraction(mdp, None)
 
 
 @dataclass(frozen=True)
-class Random:
-    """A random partition into `clusters` clusters; by default as many as the exact abstraction has."""
+class Random(BuiltInProvider):
+    """A random partition, which shows what a number of clusters is worth by chance.
+
+    Attributes:
+        clusters: How many; by default as many as the exact abstraction has.
+    """
 
     clusters: int | None = None
+    registered_as = "random"
 
     def __post_init__(self) -> None:
         if self.clusters is not None:
@@ -48,6 +79,7 @@ class Random:
 
     @property
     def name(self) -> str:
+        """What results call it."""
         return "random" if self.clusters is None else f"random:{self.clusters}"
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:

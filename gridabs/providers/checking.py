@@ -3,24 +3,29 @@
 import json
 from collections.abc import Iterable
 
-import gridabs
-from gridabs import checks
+from gridabs._util import checks
 from gridabs.abstraction import Abstraction
 from gridabs.errors import InputError, ProviderError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.plugins import name_of
-from gridabs.providers.registry import ProviderLike, abstract, registry
+from gridabs.providers.asking import ProviderLike, abstract, as_provider
+from gridabs.sources import load
 
 
 def check_provider(provider: ProviderLike, models: Iterable[MDP] | None = None, *, seed: int = 0) -> None:
-    """Raise a `ProviderError` that lists every way in which `provider` breaks its contract on `models`.
+    """Raise a `ProviderError` that lists every way in which a provider breaks its contract.
 
     It must return a partition of each model's states, with a JSON-able record if any, and the same one for the same
-    seed, whatever it was asked before. It is asked three times a model. The default models are small maps: square and
-    not, with unreachable cells, slip, a step cost, holes and several goals. How good the groupings are is for `score`.
+    seed, whatever it was asked before. How good the groupings are is for `score`.
+
+    Args:
+        provider: A provider, or its name. It is asked three times a model.
+        models: By default small maps: square and not, with unreachable cells, slip, a step cost, holes and two goals.
+        seed: The seed that it gets each time.
     """
-    name, seed = name_of(provider), checks.seed(seed)
-    found = registry.create(provider) if isinstance(provider, str) else provider
+    name = name_of(provider)
+    seed = checks.seed(seed)
+    found = as_provider(provider)
     if not callable(found):
         raise InputError(f"a provider is a name or a callable (mdp, rng), not a {type(found).__name__}")
     chosen = _default_models() if models is None else checks.listed("models", models)
@@ -49,11 +54,10 @@ def check_provider(provider: ProviderLike, models: Iterable[MDP] | None = None, 
 
 
 def _default_models() -> list[MDP]:
-    # Through the package's front door, since maps lie in a layer above providers.
     return [
-        gridabs.load("GridAbs-3x3-perfect"),
-        gridabs.load("GridAbs-9x9-none"),
-        gridabs.load(["SG"], name="two cells"),
-        gridabs.load(["G..S.X.", "..H.GX."], name="a wide map with two goals, a hole and cells out of reach"),
-        gridabs.load("GridAbs-5x5-partial", slip=0.2, step_cost=0.01, name="a map with slip and a step cost"),
+        load("GridAbs-3x3-perfect"),
+        load("GridAbs-9x9-none"),
+        load(["SG"], name="two cells"),
+        load(["G..S.X.", "..H.GX."], name="a wide map with two goals, a hole and cells out of reach"),
+        load("GridAbs-5x5-partial", slip=0.2, step_cost=0.01, name="a map with slip and a step cost"),
     ]

@@ -2,74 +2,123 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from gridabs import checks
+from gridabs._util import checks
 from gridabs.abstraction import MATCHINGS, Abstraction, Matching, refine
-from gridabs.errors import InputError, ProviderError
+from gridabs.errors import InputError, ProviderError, Record
 from gridabs.mdp import MDP
-from gridabs.plugins import name_of
-from gridabs.providers.registry import ProviderLike, ask, registry
+from gridabs.plugins import Description, description_of, name_of, spec_of
+from gridabs.providers.asking import ProviderLike, as_provider, ask
+from gridabs.scores import score as measure
+from gridabs.spec import Spec
+
+Scorer: TypeAlias = Callable[[MDP, Abstraction], float]
+
+# The measures that `BestOf` takes by name, and whether more of each is better.
+HIGHER_IS_BETTER = {"similarity": True, "value_loss": False, "adjusted_rand": True}
 
 
 class Repaired:
-    """The coarsest exact abstraction that only splits the clusters that `provider` proposes."""
+    """The coarsest exact abstraction that only splits the clusters that another provider proposes.
+
+    Args:
+        provider: The provider, or its name.
+        matching: As for `Exact`.
+    """
 
     def __init__(self, provider: ProviderLike, matching: Matching = "one-to-one") -> None:
-        checks.one_of("matching", matching, MATCHINGS)
-        self.provider, self.matching = _made(provider), matching
-        kind = "repaired" if matching == "one-to-one" else f"repaired({matching})"
-        self.name = f"{kind}:{name_of(provider)}"
+        self.matching = checks.one_of("matching", matching, MATCHINGS)
+        self.provider = as_provider(provider)
+        options = {} if matching == "one-to-one" else {"matching": matching}
+        self.name = str(Spec("repaired", options, spec_of(provider)))
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on."""
+        return Description.around(description_of(self.provider), ["repaired", self.matching])
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
         proposal = ask(mdp, self.provider, rng)
         repaired = refine(mdp, proposal, self.matching)
-        record = _aided(proposal.record, self.name, "repair")
-        record |= {"proposal": proposal.clusters, "splits": len(repaired) - len(proposal)}
+        splits = len(repaired) - len(proposal)
+        record = _aided(proposal.record, self.name, "repair", {"proposal": proposal.clusters, "splits": splits})
         return Abstraction(repaired.labels, record)
 
 
 class BestOf:
-    """The best of `n` samples from `provider`: the first with the highest `score(mdp, abstraction)`.
+    """The best of several samples from another provider. The record is the winner's, with all under `candidates`.
 
-    Failed samples count towards `n`. The record is the winner's, with all samples under `candidates`.
+    Args:
+        provider: The provider, or its name.
+        n: The samples to draw. Failed ones count.
+        score: `similarity`, `value_loss` or `adjusted_rand`; or a function `(mdp, abstraction)` of which more is
+            better. Among equals, the first sample wins.
+
+    Example:
+        >>> BestOf("random", 5, "value_loss").name
+        'best-of:random,n=5,score=value_loss'
     """
 
-    def __init__(self, provider: ProviderLike, n: int, score: Callable[[MDP, Abstraction], float]) -> None:
-        if not callable(score):
+    def __init__(self, provider: ProviderLike, n: int, score: Scorer | str = "similarity") -> None:
+        self.score: Scorer
+        if isinstance(score, str):
+            self.score = partial(_signed_measure, checks.one_of("score", score, HIGHER_IS_BETTER))
+        elif callable(score):
+            self.score = score
+        else:
             raise InputError(f"score must be a function such as gridabs.evaluation.similarity, not {score!r}")
-        self.provider, self.n, self.score = _made(provider), checks.whole("n", n, 1, 100_000), score
-        self._aid = f"best of {self.n} by {name_of(score)}"
-        self.name = f"{self._aid}:{name_of(provider)}"
+        self.provider = as_provider(provider)
+        self.n = checks.whole("n", n, 1, 100_000)
+        self._score_name = name_of(score)
+        self.name = str(Spec("best-of", {"n": self.n, "score": self._score_name}, spec_of(provider)))
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on."""
+        return Description.around(description_of(self.provider), ["best-of", self.n, self._score_name], self.n)
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
-        candidates: list[dict[str, Any]] = []
-        best, highest, cause = None, -math.inf, None
-        for own in rng.spawn(self.n):
+        candidates: list[Record] = []
+        errors = []
+        best = None
+        highest = -math.inf
+        for own_rng in rng.spawn(self.n):
             try:
-                sample = ask(mdp, self.provider, own)
+                sample = ask(mdp, self.provider, own_rng)
             except ProviderError as error:
-                cause = (error.record or {}).get("cause")
+                errors.append(error)
                 candidates.append({"error": str(error), "record": error.record})
                 continue
             value = checks.real("the score", self.score(mdp, sample), -math.inf, math.inf)
             candidates.append({"score": value, "clusters": sample.clusters, "record": sample.record})
             if best is None or value > highest:
-                best, highest = sample, value
-        record = _aided(None if best is None else best.record, self.name, self._aid) | {"candidates": candidates}
-        if best is None:
-            message = f"all {self.n} samples failed; the last: {candidates[-1]['error']}"
-            raise ProviderError(message, record | {"cause": cause})
-        return Abstraction(best.labels, record)
+                best = sample
+                highest = value
+        aid = f"best of {self.n} by {self._score_name}"
+        if best is not None:
+            return Abstraction(best.labels, _aided(best.record, self.name, aid, {"candidates": candidates}))
+        last = errors[-1]
+        failure = last.reworded(f"all {self.n} samples failed; the last: {last}")
+        failure.record = _aided(
+            None, self.name, aid, {"candidates": candidates, "cause": last.cause and last.cause.value}
+        )
+        raise failure from last.__cause__
 
 
-def _made(provider: ProviderLike) -> ProviderLike:
-    made: ProviderLike = registry.create(provider) if isinstance(provider, str) else provider
-    return made
+def _signed_measure(name: str, mdp: MDP, abstraction: Abstraction) -> float:
+    """One of `score`'s measures, signed so that higher is better."""
+    score = measure(mdp, abstraction)
+    if name in score.withheld:
+        raise InputError(f"cannot choose by {name}: {score.withheld[name]}")
+    value = float(getattr(score, name))
+    return value if HIGHER_IS_BETTER[name] else -value
 
 
-def _aided(record: Mapping[str, Any] | None, name: str, aid: str) -> dict[str, Any]:
-    inner = dict(record or {})
-    return inner | {"provider": name, "aids": [*inner.get("aids", ()), aid]}
+def _aided(inner: Record | None, name: str, aid: str, details: Mapping[str, object]) -> Record:
+    """The `inner` provider's record, with the aid that it had."""
+    inner = inner or {}
+    return {**inner, "provider": name, "aids": [*inner.get("aids", ()), aid], **details}

@@ -4,12 +4,11 @@ import hashlib
 import json
 
 from gridabs.abstraction import Abstraction
-
-GROUND = "ground"
-"""In place of a grouping's key: the ground model."""
+from gridabs.evaluation.jobs import Control
 
 
 def digest(*parts: object) -> str:
+    """96 bits of a hash of JSON-able `parts`, in hexadecimal."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
@@ -18,7 +17,10 @@ def seed_from(*parts: object) -> int:
     return int(digest(*parts)[:12], 16)
 
 
-def grouping_key(map_key: str, abstraction: Abstraction) -> str:
+def grouping_key(map_key: str, abstraction: Abstraction | None) -> str:
+    """What a grouping of a map is filed under. The ground model has its name in place of a key."""
+    if abstraction is None:
+        return Control.GROUND.value
     return digest(map_key, hashlib.sha256(abstraction.labels.astype("<i4").tobytes()).hexdigest())
 
 

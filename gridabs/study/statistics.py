@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from gridabs import checks
-from gridabs.mdp import Floats
+from gridabs._util import checks
+from gridabs._util.arrays import Floats, Longs
 
 MAX_TUKEY_LEVELS = 30
 TUKEY_COLUMNS = ["first", "second", "difference", "low", "high", "p", "verdict"]
@@ -34,8 +34,24 @@ class Mean:
         return Mean(self.value - other.value, math.hypot(self.error, other.error))
 
     def interval(self, freedom: float) -> tuple[float, float]:
+        """The ends of Student's interval, with that many degrees of `freedom`."""
         half = quantile(freedom) * self.error
         return self.value - half, self.value + half
+
+
+class Anova(TypedDict):
+    """A one-way ANOVA. The numbers of the test are NaN where `verdict` says why there is none."""
+
+    measure: str
+    factor: str
+    levels: int
+    rows: int
+    df_between: float
+    df_within: float
+    F: float
+    p: float
+    eta_squared: float
+    verdict: str
 
 
 def quantile(freedom: Any) -> Any:
@@ -45,7 +61,8 @@ def quantile(freedom: Any) -> Any:
 
 def relative_gain(own: Mean, exact: Mean, ground: Mean, freedom: float) -> tuple[float, float, float]:
     """(own - ground) / (exact - ground), and Fieller's interval. NaN unless exact clearly differs from ground."""
-    room, t = exact.minus(ground), quantile(freedom)
+    room = exact.minus(ground)
+    t = quantile(freedom)
     if not abs(room.value) > max(t * room.error, ROUNDING * abs(exact.value)):
         return math.nan, math.nan, math.nan
     if own is exact:
@@ -53,7 +70,9 @@ def relative_gain(own: Mean, exact: Mean, ground: Mean, freedom: float) -> tuple
     ratio = (own.value - ground.value) / room.value
     own_var, exact_var, ground_var = ((t * mean.error / room.value) ** 2 for mean in (own, exact, ground))
     # The ends are the r at which (own - ground) - r (exact - ground) is t standard errors from 0.
-    a, b, c = 1 - exact_var - ground_var, ratio - ground_var, ratio**2 - own_var - ground_var
+    a = 1 - exact_var - ground_var
+    b = ratio - ground_var
+    c = ratio**2 - own_var - ground_var
     root = math.sqrt(max(b * b - a * c, 0))
     return ratio, (b - root) / a, (b + root) / a
 
@@ -79,29 +98,62 @@ def composite(similarity: "pd.Series[float]", deviation: "pd.Series[float]") -> 
     return scores
 
 
-def anova(frame: pd.DataFrame, measure: str, factor: str) -> dict[str, Any]:
-    """A one-way ANOVA of the column `measure` by the column `factor`. `verdict` is the result, or why it has none."""
+def anova(frame: pd.DataFrame, measure: str, factor: str) -> Anova:
+    """Test whether the levels of a factor differ in a measure.
+
+    Args:
+        frame: A table, such as `Results.rows`. Rows that lack either column's value are left out.
+        measure: A column of numbers.
+        factor: The column whose values are the levels.
+
+    Returns:
+        The test, as a dictionary. Its `verdict` is the result, or why there is none.
+    """
     from statsmodels.regression.linear_model import OLS
 
     values, codes, levels = _groups(frame, measure, factor)
-    found = {"measure": measure, "factor": factor, "levels": len(levels), "rows": len(values)}
-    if obstacle := _obstacle(values, codes):
-        return (
-            found
-            | dict.fromkeys(("df_between", "df_within", "F", "p", "eta_squared"), math.nan)
-            | {"verdict": obstacle}
-        )
-    fit = OLS(_standardised(values), np.eye(len(levels))[codes], hasconst=True).fit()
-    test = {"df_between": fit.df_model, "df_within": fit.df_resid, "F": fit.fvalue, "p": fit.f_pvalue}
-    return found | test | {"eta_squared": fit.rsquared, "verdict": _verdict(fit.f_pvalue)}
+    obstacle = _obstacle(values, codes)
+    test: Anova = {
+        "measure": measure,
+        "factor": factor,
+        "levels": len(levels),
+        "rows": len(values),
+        "df_between": math.nan,
+        "df_within": math.nan,
+        "F": math.nan,
+        "p": math.nan,
+        "eta_squared": math.nan,
+        "verdict": obstacle or "",
+    }
+    if obstacle is None:
+        fit = OLS(_standardised(values), np.eye(len(levels))[codes], hasconst=True).fit()
+        test["df_between"] = fit.df_model
+        test["df_within"] = fit.df_resid
+        test["F"] = fit.fvalue
+        test["p"] = fit.f_pvalue
+        test["eta_squared"] = fit.rsquared
+        test["verdict"] = _verdict(fit.f_pvalue)
+    return test
 
 
 def tukey(frame: pd.DataFrame, measure: str, factor: str) -> pd.DataFrame:
-    """Tukey's HSD for each pair of levels: `second` minus `first`. Without a test, one row whose `verdict` says why."""
+    """Tukey's HSD for each pair of levels.
+
+    Args:
+        frame: As for `anova`.
+        measure: As for `anova`.
+        factor: As for `anova`.
+
+    Returns:
+        One row a pair, with `second` minus `first`. Without a test, one row whose `verdict` says why.
+    """
     from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
     values, codes, levels = _groups(frame, measure, factor)
-    if obstacle := _obstacle(values, codes) or ("too many levels" if len(levels) > MAX_TUKEY_LEVELS else None):
+    obstacle = _obstacle(values, codes)
+    if obstacle is None and len(levels) > MAX_TUKEY_LEVELS:
+        obstacle = "too many levels"
+    if obstacle is not None:
         return pd.DataFrame([{"verdict": obstacle}], columns=TUKEY_COLUMNS)
     scale = np.abs(values).max()
     test = pairwise_tukeyhsd(values / scale, codes)
@@ -110,14 +162,14 @@ def tukey(frame: pd.DataFrame, measure: str, factor: str) -> pd.DataFrame:
     return pd.DataFrame(found, columns=TUKEY_COLUMNS)
 
 
-def _groups(frame: pd.DataFrame, measure: str, factor: str) -> tuple[Floats, Any, list[Any]]:
+def _groups(frame: pd.DataFrame, measure: str, factor: str) -> tuple[Floats, Longs, list[object]]:
     checks.one_of("measure", measure, frame.select_dtypes(["number", "bool", "boolean"]).columns)
     known = frame[frame[measure].notna() & frame[checks.one_of("factor", factor, frame.columns)].notna()]
     codes, levels = pd.factorize(known[factor])
     return known[measure].to_numpy(float), codes, list(levels)
 
 
-def _obstacle(values: Floats, codes: Any) -> str | None:
+def _obstacle(values: Floats, codes: Longs) -> str | None:
     counts = np.bincount(codes)
     if len(counts) < 2:
         return "one level" if len(counts) else "no data"

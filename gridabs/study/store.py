@@ -1,17 +1,18 @@
-"""The SQLite file that holds a study. docs/study-store.md describes its format."""
+"""The SQLite file that holds a study, and all the SQL. docs/study-store.md describes the format."""
 
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from gridabs.errors import GridAbsError, InputError
+from gridabs.abstraction import Abstraction
+from gridabs.errors import InputError, Record, StoreError
+from gridabs.mdp import MDP
+from gridabs.study.packing import unpack
+from gridabs.study.rows import GroupingRow, MapRow, PlanRecord, PlayRow, ReplyRow, Row, RunRow, SampleRow, now
 
 FORMAT = 1
 APPLICATION = int.from_bytes(b"GAbs")
@@ -43,30 +44,40 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
-
-class StoreError(GridAbsError):
-    """The store cannot be read or written. It is never a result of the work that met it."""
+_TABLES = {
+    RunRow: "runs",
+    MapRow: "maps",
+    GroupingRow: "groupings",
+    SampleRow: "samples",
+    PlayRow: "plays",
+    ReplyRow: "replies",
+}
 
 
 class Store:
-    """One connection, which threads may share. Only one process at a time can open a folder to `write`.
+    """One connection, which threads may share. Only one process at a time can open a folder to write.
 
     It keeps SQLite's rollback journal, because a write-ahead log fails on the network file systems of clusters.
+
+    Args:
+        folder: The study's folder, or None for an empty store in memory.
+        write: Whether to take the folder for writing, and make the store if there is none.
     """
 
-    def __init__(self, folder: Path, *, write: bool = False) -> None:
-        self.path = folder / FILE
-        self._turn = threading.RLock()
+    def __init__(self, folder: Path | None, *, write: bool = False) -> None:
+        self.path = Path(":memory:") if folder is None else folder / FILE
+        self._lock = threading.RLock()
         self._fault: str | None = None
-        if not write and not self.path.is_file():
+        may_create = write or folder is None
+        if not may_create and not self.path.is_file():
             raise InputError(f"{folder} holds no study; `gridabs study run SETTINGS --out {folder}` makes one")
         with ExitStack() as resources, self._access():
-            if write:
+            if write and folder is not None:
                 folder.mkdir(parents=True, exist_ok=True)
                 resources.enter_context(_only_writer(folder))
             self._db = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
             resources.callback(self._db.close)
-            if write and not self.rows("SELECT 1 FROM sqlite_master"):
+            if may_create and not self._query("SELECT 1 FROM sqlite_master"):
                 self._db.executescript(_SCHEMA)
             self._check_format()
             self._resources = resources.pop_all()
@@ -75,32 +86,99 @@ class Store:
         return self
 
     def __exit__(self, *error: object) -> None:
-        with self._turn:
+        with self._lock:
             self._resources.close()
 
-    def rows(self, query: str, *values: object) -> list[Any]:
-        with self._access():
-            return self._db.execute(query, values).fetchall()
-
-    def add(self, table: str, row: Mapping[str, object]) -> None:
+    def add(self, row: Row) -> None:
         """Insert or replace a row, which lasts from the next `commit`."""
-        self.rows(f"REPLACE INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values())
-
-    def commit(self) -> None:
-        with self._access():
-            self._db.commit()
+        columns = ", ".join(row._fields)
+        marks = ", ".join("?" for _ in row)
+        self._query(f"REPLACE INTO {_TABLES[type(row)]} ({columns}) VALUES ({marks})", *row)
 
     def add_reply(self, task: str, seed: int, request: str, reply: str) -> None:
         """Commit `reply`, which is JSON, unless `task` has it already."""
-        self.rows("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?)", task, seed, request, now(), reply)
+        self._query("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?)", task, seed, request, now(), reply)
         self.commit()
 
-    def replies(self, seed: int) -> dict[str, str]:
+    def commit(self) -> None:
+        """Make the rows that were added last."""
+        with self._access():
+            self._db.commit()
+
+    def runs(self) -> list[dict[str, str]]:
+        """When each run started, and its versions."""
+        rows = self._query("SELECT started_at, versions FROM runs ORDER BY id")
+        return [{"started_at": started_at, **json.loads(versions)} for started_at, versions in rows]
+
+    def last_plan(self) -> PlanRecord:
+        """The plan of the latest run."""
+        plan: PlanRecord = json.loads(self._value("SELECT plan FROM runs ORDER BY id DESC LIMIT 1"))
+        return plan
+
+    def has_map(self, key: str) -> bool:
+        """Whether the map `key` is stored."""
+        return bool(self._query("SELECT 1 FROM maps WHERE key = ?", key))
+
+    def mdp(self, key: str) -> MDP:
+        """The map `key`."""
+        return unpack(self._value("SELECT arrays FROM maps WHERE key = ?", key))
+
+    def abstraction(self, key: str) -> Abstraction:
+        """The grouping `key`."""
+        return Abstraction(json.loads(self._value("SELECT labels FROM groupings WHERE key = ?", key)))
+
+    def scores(self) -> dict[str, Record]:
+        """The measures of every grouping, by its key."""
+        return {key: json.loads(score) for key, score in self._query("SELECT key, score FROM groupings")}
+
+    def samples(self) -> list[SampleRow]:
+        """Every try at a sample, in the order in which they ended, but without the records, which are large."""
+        columns = ", ".join(name for name in SampleRow._fields if name != "record")
+        return [SampleRow(*row) for row in self._query(f"SELECT {columns} FROM samples ORDER BY rowid")]
+
+    def records(self, series: str) -> Iterator[tuple[int, int, object]]:
+        """The number, the retry and the provider's record of each try in `series`."""
+        for number, retry, record in self._query("SELECT number, retry, record FROM samples WHERE series = ?", series):
+            yield number, retry, json.loads(record)
+
+    def successes(self, series: str, count: int) -> list[tuple[int, str, Record]]:
+        """The number, the grouping and its measures, for those of the first `count` samples that succeeded."""
+        query = (
+            "SELECT number, key, score FROM samples JOIN groupings ON key = grouping WHERE series = ? AND number < ?"
+        )
+        return [(number, key, json.loads(score)) for number, key, score in self._query(query, series, count)]
+
+    def failed_samples(self) -> list[tuple[str, int]]:
+        """The series and the number of each sample of which every try failed."""
+        return self._query("SELECT series, number FROM samples GROUP BY series, number HAVING count(grouping) = 0")
+
+    def plays(self) -> list[PlayRow]:
+        """Every play."""
+        return [PlayRow(*row) for row in self._query(f"SELECT {', '.join(PlayRow._fields)} FROM plays")]
+
+    def failed_plays(self) -> list[tuple[str, str]]:
+        """The sweep and the grouping of each play that failed."""
+        return self._query("SELECT sweep, grouping FROM plays WHERE error IS NOT NULL")
+
+    def replies_with_seed(self, seed: int) -> dict[str, str]:
         """By request, the replies of all tasks with `seed`, which differ at most in attempts, timeout and wrappers."""
-        return dict(self.rows("SELECT request, reply FROM replies WHERE seed = ?", seed))
+        return dict(self._query("SELECT request, reply FROM replies WHERE seed = ?", seed))
+
+    def replies_of(self, task: str) -> list[Record]:
+        """The replies that `task` got, in order of arrival."""
+        rows = self._query("SELECT reply FROM replies WHERE task = ? ORDER BY rowid", task)
+        return [json.loads(reply) for (reply,) in rows]
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        with self._access():
+            return self._db.execute(query, values).fetchall()
+
+    def _value(self, query: str, *values: object) -> Any:
+        return self._query(query, *values)[0][0]
 
     def _check_format(self) -> None:
-        ((application,),), ((version,),) = self.rows("PRAGMA application_id"), self.rows("PRAGMA user_version")
+        application = self._value("PRAGMA application_id")
+        version = self._value("PRAGMA user_version")
         if application != APPLICATION:
             raise StoreError(f"{self.path} holds no gridabs study")
         if version != FORMAT:
@@ -109,15 +187,15 @@ class Store:
     @contextmanager
     def _access(self) -> Iterator[None]:
         """One fault ends all use. It may have rolled back rows on which another thread's next row depends."""
-        with self._turn:
+        with self._lock:
             if self._fault is not None:
                 raise StoreError(self._fault)
             try:
                 yield
             except (sqlite3.Error, OSError) as error:
-                writing = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-                advice = ". If the disk is full, make room; the same command then resumes" * writing
-                self._fault = f"cannot use {self.path}: {error}{advice}"
+                self._fault = f"cannot use {self.path}: {error}"
+                if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                    self._fault += ". If the disk is full, make room; the same command then resumes"
                 raise StoreError(self._fault) from error
 
 
@@ -132,21 +210,3 @@ def _only_writer(folder: Path) -> Iterator[None]:
                 raise
             raise StoreError(f"another run is already using {folder}; wait for it, or choose another folder") from None
         yield
-
-
-def to_json(value: object) -> str:
-    def plain(item: object) -> object:
-        if isinstance(item, np.ndarray | np.generic):
-            return item.tolist()
-        return dict(item) if isinstance(item, Mapping) else repr(item)
-
-    return json.dumps(value, default=plain, separators=(",", ":"), skipkeys=True)
-
-
-def printable(text: str) -> str:
-    """`text` with NULs and halves of surrogate pairs, which files and databases refuse, written as escapes."""
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

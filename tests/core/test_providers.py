@@ -7,7 +7,7 @@ import pytest
 
 import gridabs
 from gridabs import Abstraction, GridAbsError, providers
-from gridabs.plugins import Registry, name_of, split_argument
+from gridabs.plugins import Registry, name_of
 
 MAP = gridabs.load("GridAbs-3x3-perfect")
 
@@ -100,11 +100,7 @@ def test_a_typed_password_stays_out_of_names(scheme):
 
 
 def test_typed_options():
-    assert split_argument("llama3:8b,base_url=me:a,b@box,prompt=4") == (
-        "llama3:8b",
-        {"base_url": "me:a,b@box", "prompt": 4},
-    )
-    with pytest.raises(GridAbsError, match="clusters of provider random is given twice"):
+    with pytest.raises(GridAbsError, match="clusters of random is given twice"):
         providers.create("random:clusters=2", clusters=3)
     with pytest.raises(GridAbsError, match="given twice"):
         providers.create("random:clusters=2,clusters=3")

@@ -72,9 +72,9 @@ def test_the_quotient_has_each_clusters_distinct_signatures(seed):
         assert len(abstract) == len(set(abstract))
         assert set(abstract) == set().union(*(naive.behaviour(mdp, labels, state) for state in members))
     exact = all(len({naive.behaviour(mdp, labels, state) for state in cluster}) == 1 for cluster in grouping.clusters)
-    assert (merged.conflict is None) == exact
-    if not exact:
-        a, b = merged.conflict
+    conflicts = gridabs.abstraction.find_conflicts(merged)
+    assert (len(conflicts) == 0) == exact
+    for a, b in conflicts:
         assert labels[a] == labels[b] and naive.behaviour(mdp, labels, a) != naive.behaviour(mdp, labels, b)
 
 

@@ -4,7 +4,8 @@ import pytest
 import gridabs
 from gridabs import MDP
 from gridabs.errors import LimitError
-from gridabs.solving import optimum, optimum_within
+from gridabs.solving.horizon import optimum_within
+from gridabs.solving.values import optimum
 from tests import naive
 from tests.models import any_model, corridor, grid, open_grid, random_grid
 

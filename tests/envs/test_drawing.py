@@ -8,8 +8,8 @@ from matplotlib.image import imread
 
 import gridabs
 from gridabs import GridAbsError
+from gridabs.drawing.layout import WRONG
 from gridabs.envs import draw, draw_text, random_map, wrongly_merged
-from gridabs.envs.painting import WRONG
 
 MDP = gridabs.load("GridAbs-3x3-perfect")
 CANDIDATE = [[0], [1, 2], [3, 5], [4], [6], [7]]

@@ -208,7 +208,8 @@ def test_a_model_with_facts_renders_them():
     assert env.render() == "state 1 (goal)\n  (on a b)\n"
 
 
-def test_the_core_is_not_tied_to_a_version_of_numpy():
-    """A module built against NumPy's C API looks up `_ARRAY_API` on import, which can fail under another version."""
-    assert b"_ARRAY_API" not in Path(gridabs._core.__file__).read_bytes()
-    assert b"_ARRAY_API" in Path(np.random.mtrand.__file__).read_bytes()
+def test_the_core_is_built_with_headers_that_serve_numpy_1_and_2():
+    """What is built with NumPy 2's headers looks for the C API in both places. With NumPy 1's, it fails under 2."""
+    binary = Path(gridabs._core.__file__).read_bytes()
+    assert b"numpy._core._multiarray_umath" in binary
+    assert b"numpy.core._multiarray_umath" in binary

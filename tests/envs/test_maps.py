@@ -9,8 +9,8 @@ import pytest
 import gridabs
 from gridabs import GridAbsError, GridMap
 from gridabs.envs import Cell, kind_of, maze, random_map, rooms
-from gridabs.envs.catalog import LAYOUTS
 from gridabs.errors import LimitError
+from gridabs.sources.grid.catalog import LAYOUTS
 
 # Each format's text, and the same map in plain symbols.
 SAMPLES = {

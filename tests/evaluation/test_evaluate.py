@@ -6,7 +6,7 @@ import pytest
 import gridabs
 from gridabs.errors import ProviderError
 from gridabs.planners import MCTS
-from gridabs.solving import optimum_within
+from gridabs.solving.horizon import optimum_within
 from tests import naive
 from tests.models import corridor, open_grid
 

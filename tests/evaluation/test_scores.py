@@ -6,7 +6,7 @@ import pytest
 import gridabs
 from gridabs.abstraction import MATCHINGS, refine
 from gridabs.evaluation import published_similarity, similarity
-from gridabs.evaluation.agreement import agreement
+from gridabs.scores.pairs import agreement
 from tests import naive
 from tests.models import NINE, any_model, corridor, random_partition
 

@@ -15,7 +15,7 @@ from pydantic import SecretStr
 
 import gridabs
 from gridabs import chat
-from gridabs.chat.ollama import SAMPLING
+from gridabs.chat.backends.ollama import SAMPLING
 from gridabs.errors import InputError, LimitError, ProviderError, ServerError
 from gridabs.providers import LLM
 from tests.llm.standin import DIGEST, MODEL, Hang, Killed, Reply, StandIn, Status, Trickle
@@ -51,7 +51,7 @@ FAULTS = {
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr("gridabs.chat.calling.time.sleep", taken.append)
+    monkeypatch.setattr("gridabs.chat.client.time.sleep", taken.append)
     return taken
 
 
@@ -143,7 +143,7 @@ def test_thinking_is_asked_of_models_that_can_and_kept_apart():
     ("given", "used"), [("gpubox", "http://gpubox:11434"), ("https://u:p@[::1]/a/", "https://[::1]/a")]
 )
 def test_an_address_is_never_swapped_for_localhost(given, used):
-    assert chat.Chat(MODEL, base_url=given)._backend.place == f" at {used}"
+    assert chat.Chat(MODEL, base_url=given)._backend.server == used
 
 
 @pytest.mark.parametrize(

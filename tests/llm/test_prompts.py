@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import gridabs
-from gridabs.describing import Description
+from gridabs.chat.mdp_text import MDPText
 from gridabs.envs import blocksworld
 from gridabs.errors import InputError, LimitError
 from gridabs.providers.llm import Prompt
@@ -59,8 +59,8 @@ def test_what_is_said_is_true_of_the_map(rows, options, said):
 
 
 def test_only_a_true_grid_is_shown_as_one():
-    assert all(Description(random_grid(seed, slip=seed % 3 / 4)).is_grid for seed in range(30))
-    assert Description(gridabs.load("FrozenLake-v1")).is_grid
+    assert all(MDPText(random_grid(seed, slip=seed % 3 / 4)).is_grid for seed in range(30))
+    assert MDPText(gridabs.load("FrozenLake-v1")).is_grid
     others = [gridabs.load("CliffWalking-v1"), blocksworld.generate(3), random_mdp(1)]
     others.append(dataclasses.replace(MDP, action_names=("down", "up", "left", "right")))
     for mdp in others:
@@ -71,7 +71,7 @@ def test_only_a_true_grid_is_shown_as_one():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_json_form_holds_the_whole_table(seed):
     mdp = random_mdp(seed)
-    states = json.loads(Description(mdp).as_json().splitlines()[-1])["states"]
+    states = json.loads(MDPText(mdp).as_json().splitlines()[-1])["states"]
     for state in range(mdp.n_states):
         for action in [] if mdp.terminal[state] else mdp.actions(state).tolist():
             shown = states[str(state)]["actions"][f"action {action}"]

@@ -7,7 +7,7 @@ from gridabs import providers
 from gridabs.errors import ProviderError
 from gridabs.evaluation import similarity
 from gridabs.providers.llm import repair
-from gridabs.providers.llm.feedback import conflicts
+from gridabs.providers.llm.feedback import counterexamples
 from tests.llm.standin import MODEL, Reply, StandIn, Status
 from tests.models import any_model, open_grid, random_partition
 
@@ -112,7 +112,7 @@ def test_feedback_shows_a_conflict_and_stops_when_there_is_none():
     assert (found.clusters, found.record["aids"], found.record["provider"]) == (
         EXACT,
         ["feedback 5"],
-        f"llm:{MODEL} (feedback 5)",
+        f"llm:{MODEL},feedback=5",
     )
 
 
@@ -128,10 +128,10 @@ def test_only_the_models_own_failure_ends_feedback_early():
 def test_conflicts_and_repair_agree_with_exactness(seed):
     mdp = any_model(seed)
     proposal = random_partition(mdp, seed)
-    assert (not conflicts(mdp, proposal)) == gridabs.score(mdp, proposal).is_exact
+    assert (not counterexamples(mdp, proposal)) == gridabs.score(mdp, proposal).is_exact
     repaired = gridabs.abstract(mdp, providers.Repaired(lambda mdp, rng: proposal))
     assert gridabs.score(mdp, repaired).is_exact
-    assert not conflicts(mdp, repaired)
+    assert not counterexamples(mdp, repaired)
     assert all(len(set(proposal.labels[cluster])) == 1 for cluster in repaired.clusters)
     assert repaired.record["splits"] == len(repaired) - len(proposal)
     assert gridabs.abstract(mdp, "repaired:random:1") == gridabs.abstract(mdp, "exact")
@@ -145,7 +145,7 @@ def test_best_of_keeps_every_candidate_and_names_its_aids():
             gridabs.abstract(MDP, best)
     record = json.loads(json.dumps(found.record))
     assert (record["proposal"], record["aids"]) == (EXACT, ["best of 4 by similarity", "repair"])
-    assert record["provider"] == f"repaired:best of 4 by similarity:llm:{MODEL}"
+    assert record["provider"] == f"repaired:(best-of:llm:{MODEL},n=4,score=similarity)"
     assert ["error" in candidate for candidate in record["candidates"]] == [False, True, False, False]
     assert len({body["options"]["seed"] for body in server.chats[:4]}) == 4
     assert caught.value.record["cause"] == "malformed"
@@ -158,8 +158,8 @@ def test_the_command_repairs_the_very_answers_that_it_scores(command):
             "--best-of", 2, "--best-by", "adjusted_rand", "--repair", "--prompt", 3, "--episodes", 2,
         )  # fmt: skip
     assert len(server.chats) == 4, done.stderr
-    assert f"\nbest of 2 by adjusted_rand:llm:{MODEL} (prompt 3)" in done.stdout
-    assert f"\nrepaired:best of 2 by adjusted_rand:llm:{MODEL} (prompt 3)" in done.stdout
+    assert f"\nbest-of:(llm:{MODEL},prompt=3),n=2,score=adjusted_rand " in done.stdout
+    assert f"\nrepaired:(best-of:(llm:{MODEL},prompt=3),n=2,score=adjusted_rand) " in done.stdout
 
 
 def test_the_command_explains_in_one_line(command):

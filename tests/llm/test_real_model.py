@@ -5,12 +5,9 @@ import pytest
 
 import gridabs
 from gridabs import chat, providers
-from gridabs.chat.ollama import TEMPLATE_TOKENS, most_tokens
+from gridabs.chat.backends.ollama import TEMPLATE_TOKENS, most_tokens
 from gridabs.envs import blocksworld
 from gridabs.errors import ProviderError, ServerError
-from tests.llm.real import real_model  # noqa: F401
-
-# ruff: noqa: F811
 
 
 @pytest.mark.parametrize("form", ["clusters", "labels", "free"])

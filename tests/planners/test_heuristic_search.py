@@ -5,8 +5,8 @@ import pytest
 
 import gridabs
 from gridabs.envs import blocksworld
-from gridabs.evaluation.savings import states_saved
 from gridabs.planners import AStar, Greedy, landmarks
+from gridabs.scores.savings import states_saved
 from tests import naive
 from tests.models import grid, open_grid, random_grid, random_mdp, random_partition
 

@@ -8,10 +8,10 @@ import pytest
 
 import gridabs
 from gridabs.envs import blocksworld
-from gridabs.envs.pddl import from_pddl
 from gridabs.errors import LimitError
-from gridabs.facts import count_unmet
+from gridabs.features.facts import count_unmet
 from gridabs.planners import AStar
+from gridabs.sources.pddl import from_pddl
 
 FERRY = """
 ; no requirements are declared

@@ -6,7 +6,7 @@ from scipy import stats
 
 import gridabs
 from gridabs import _core
-from gridabs.abstraction.templates import HASTE, templates
+from gridabs.abstraction.options.policies import ARRIVAL_DISCOUNT, option_policies
 from gridabs.planners import MCTS, ElasticMCTS, HierarchicalMCTS
 from gridabs.planners.mcts import reward_range
 from tests import naive
@@ -113,7 +113,7 @@ def test_sharing_statistics_helps():
 @pytest.mark.parametrize("seed", range(20))
 def test_each_template_best_reaches_its_target(seed):
     mdp = any_model(seed)
-    options = templates(mdp, gridabs.Abstraction(np.random.default_rng(seed).integers(3, size=mdp.n_states)))
+    options = option_policies(mdp, gridabs.Abstraction(np.random.default_rng(seed).integers(3, size=mdp.n_states)))
     moves, _ = naive.dense(mdp)
     for block in np.unique(options.block[~mdp.terminal]):
         inside = options.block == block
@@ -122,7 +122,7 @@ def test_each_template_best_reaches_its_target(seed):
         for j, target in enumerate(targets):
             q = np.zeros(moves.shape[:2])
             for _ in range(2500):
-                q = moves @ np.where(inside, HASTE * q.max(1), options.block == target)
+                q = moves @ np.where(inside, ARRIVAL_DISCOUNT * q.max(1), options.block == target)
             for state in np.flatnonzero(inside):
                 pair = options.pair[options.first_row[state] + j]
                 assert (pair < 0) == (q[state].max() == 0)

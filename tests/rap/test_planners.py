@@ -9,12 +9,9 @@ from gridabs.envs import blocksworld
 from gridabs.errors import InputError, ProviderError
 from gridabs.evaluation import trajectory
 from gridabs.planners import rap
-from tests.llm.real import real_model  # noqa: F401
 from tests.llm.standin import MODEL, Reply, StandIn, Status
 from tests.models import corridor, grid
 from tests.rap.test_search import script
-
-# ruff: noqa: F811
 
 LINE = corridor(4)
 

@@ -7,8 +7,8 @@ import pytest
 
 import gridabs
 from gridabs import study
+from gridabs._util.secrets import redact
 from gridabs.errors import InputError, ServerError
-from gridabs.privacy import redact
 from tests.llm.standin import Hang, StandIn, Status
 from tests.study.support import MAPS, by_seed, contents, llm, query, run, seeds
 
@@ -77,7 +77,7 @@ def test_tokens_keep_providers_apart():
     assert len({each.key for each in planned({"name": name, "stop_token": ["a", "b"]}).providers}) == 2
     first, second = (planned({"name": name, "odd_token": value}) for value in ("hunter2", "hunter3"))
     assert first.series[0].key != second.series[0].key
-    assert "hunter2" not in json.dumps(first.describe())
+    assert "hunter2" not in json.dumps(first.record())
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_ambiguous_providers_are_refused(providers, message):
 def test_options_may_follow_the_model(name):
     plan = planned(f"{name},prompt=1,base_url=http://ada:hunter2@127.0.0.1:1")
     assert (plan.providers[0].model, plan.providers[0].factors["prompt"]) == ("m:1b", "1")
-    assert "hunter2" not in json.dumps(plan.describe())
+    assert "hunter2" not in json.dumps(plan.record())
 
 
 def test_redaction_spares_the_help_for_an_address():

@@ -56,7 +56,7 @@ def test_a_worker_is_killed_between_two_calls_of_a_sample(tmp_path, cluster):
         with distributed.Client(cluster, set_as_default=False) as client:
             # Only the caller's worker has a thread that waits for a reply.
             pids = client.run(lambda: __import__("os").getpid())
-            (address,) = [where for where, stacks in client.call_stack().items() if "calling.py" in str(stacks)]
+            (address,) = [where for where, stacks in client.call_stack().items() if "client.py" in str(stacks)]
         workers[pids[address]].kill()
 
     with ExitStack() as stack, StandIn(reply) as server:

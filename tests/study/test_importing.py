@@ -4,8 +4,8 @@ from collections import defaultdict
 import pytest
 
 from gridabs import GridAbsError, study
-from gridabs.envs.catalog import LAYOUTS
-from gridabs.study.thesis import folder_name
+from gridabs.sources.grid.catalog import LAYOUTS
+from gridabs.study.design.thesis import folder_name
 
 PARTIAL = "map_3x3_36a9049c34"
 

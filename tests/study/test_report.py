@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gridabs import study
-from gridabs.study import page
-from tests.llm.real import real_model  # noqa: F401
+from gridabs.study.analysis import page
 from tests.llm.standin import Reply, StandIn
 from tests.study.support import by_seed, llm, run, write
 
@@ -107,7 +106,7 @@ def test_an_unfinished_study_says_so(tmp_path):
     study.results(tmp_path / "out").export(tmp_path / "csv")
 
 
-def test_a_real_model_from_settings_to_report(real_model, command, tmp_path):  # noqa: F811
+def test_a_real_model_from_settings_to_report(real_model, command, tmp_path):
     provider = llm(real_model.url, model=real_model.name, prompt=1, answer_format="labels")
     write(tmp_path, maps="GridAbs-3x3-perfect", providers=["random", provider], samples=2)
     for arguments in (("run", "study.yaml", "--out", "out"), ("report", "out")):

@@ -89,7 +89,7 @@ def test_endless_settings_are_refused(read, text):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_read_the_same(read, encoding):
-    assert read(CONTRACT.replace("\n", "\r\n"), encoding).describe() == read(CONTRACT).describe()
+    assert read(CONTRACT.replace("\n", "\r\n"), encoding).record() == read(CONTRACT).record()
 
 
 def test_numbers_and_cells_read_as_people_type_them(read):

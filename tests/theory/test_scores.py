@@ -8,8 +8,9 @@ import pytest
 import gridabs
 from gridabs.abstraction import MATCHINGS, refine, weighted_quotient
 from gridabs.errors import InputError, LimitError
-from gridabs.evaluation import compression, entropy, states_saved, tradeoff, value_errors
+from gridabs.evaluation import compression, states_saved, tradeoff, value_errors
 from gridabs.providers import Random
+from gridabs.scores import entropy
 from tests.models import NINE, any_model, corridor, grid, open_grid, random_partition
 from tests.theory import naive
 

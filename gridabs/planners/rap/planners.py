@@ -4,11 +4,11 @@ import inspect
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridabs import checks
+from gridabs._util import checks
 from gridabs.abstraction import Abstraction, quotient
 from gridabs.chat import Chat
 from gridabs.mdp import MDP
@@ -16,15 +16,28 @@ from gridabs.planners.rap.questions import Questions
 from gridabs.planners.rap.rewards import Judge
 from gridabs.planners.rap.tasks import MDPTask
 from gridabs.planners.rap.tree import MAX_DEPTH, search
+from gridabs.plugins import Description
+from gridabs.spec import Spec
 
-Steps = list[tuple[int, int | None]]  # each action, with the state that it must lead to for the plan to hold
+
+class _Step(NamedTuple):
+    action: int
+    expected: int | None = None  # the state that it must lead to for the plan to hold; None for any
 
 
 class RAP:
-    """Search up to `depth` moves ahead for a goal, guided by `model`, an Ollama model's name or a LangChain model.
+    """Tree search for a goal, in which a language model judges the actions.
 
-    `world` says who predicts the next state: the `mdp` itself or the `llm`. Under an abstraction, actions with the
-    same signature are searched as one. The other options are those of `gridabs.chat.Chat`.
+    Under an abstraction, actions with the same signature are searched as one.
+
+    Args:
+        model: An Ollama model's name, or a LangChain chat model.
+        world: Who predicts the next state: the `mdp` itself, or the `llm`.
+        iterations: Each selects a path, rolls it out and backs it up.
+        depth: The longest plan.
+        exploration: The weight of the exploration term.
+        base_url: The Ollama server.
+        **options: The other arguments of `gridabs.chat.Chat`.
     """
 
     def __init__(
@@ -35,46 +48,82 @@ class RAP:
         iterations: int = 10,
         depth: int = 16,
         exploration: float = 1.0,
+        base_url: str | None = None,
         **options: Any,
     ) -> None:
         self.world = checks.one_of("world", world, ("mdp", "llm"))
-        self.iterations, self.depth = checks.whole("iterations", iterations), checks.whole("depth", depth, 1, MAX_DEPTH)
+        self.iterations = checks.whole("iterations", iterations)
+        self.depth = checks.whole("depth", depth, 1, MAX_DEPTH)
         self.exploration = checks.real("exploration", exploration)
-        self.judge = Judge(_chat(model, options))
-        self.name = f"rap:{self.judge.chat.name} ({world} world)"
+        self.judge = Judge(_chat(model, base_url, options))
+
+    @property
+    def name(self) -> str:
+        """What results call it."""
+        return str(Spec("rap", {"world": self.world}, argument=self.judge.chat.name))
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on."""
+        chat = self.judge.chat
+        return Description(["rap", chat.settings, self.world, self.iterations, self.depth, self.exploration], chat.name)
 
     def __call__(self, mdp: MDP, abstraction: Abstraction | None, rng: np.random.Generator) -> "_Follower":
         questions = Questions(mdp, self.judge.chat)
         signatures = None if abstraction is None else quotient(mdp, abstraction).pair_of
         world = partial(_sample, mdp, rng) if self.world == "mdp" else partial(questions.predict, rng)
 
-        def plan(state: int) -> Steps:
+        def plan(state: int) -> list[_Step]:
             task = MDPTask(mdp, state, partial(questions.scores, self.judge), world, signatures)
-            path = search(task, depth=self.depth, iterations=self.iterations, exploration=self.exploration).best()
+            tree = search(task, depth=self.depth, iterations=self.iterations, exploration=self.exploration)
             # Only the true model may notice that a move went elsewhere and plan again: the LLM's plan must stand alone.
-            return [(node.action, node.state if self.world == "mdp" else None) for node in path or ()]
+            return [_Step(node.action, node.state if self.world == "mdp" else None) for node in tree.best() or ()]
 
         return _Follower(mdp, plan, self.iterations)
 
 
 class ChainOfThought:
-    """One plan of up to `depth` moves, written by `model` after thinking step by step. It uses no abstraction."""
+    """One plan, written by a language model after thinking step by step. It uses no abstraction.
 
-    def __init__(self, model: object, *, depth: int = 16, **options: Any) -> None:
-        self.depth, self.chat = checks.whole("depth", depth, 1, MAX_DEPTH), _chat(model, options)
-        self.name = f"cot:{self.chat.name}"
+    Args:
+        model: An Ollama model's name, or a LangChain chat model.
+        depth: The longest plan.
+        base_url: The Ollama server.
+        **options: The other arguments of `gridabs.chat.Chat`.
+    """
+
+    def __init__(self, model: object, *, depth: int = 16, base_url: str | None = None, **options: Any) -> None:
+        self.depth = checks.whole("depth", depth, 1, MAX_DEPTH)
+        self.chat = _chat(model, base_url, options)
+
+    @property
+    def name(self) -> str:
+        """What results call it."""
+        return f"cot:{self.chat.name}"
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on."""
+        chat = self.chat
+        return Description(["cot", chat.settings, self.depth], chat.name, [chat.attempts, chat.timeout])
 
     def __call__(self, mdp: MDP, abstraction: Abstraction | None, rng: np.random.Generator) -> "_Follower":
         questions = Questions(mdp, self.chat)
-        return _Follower(mdp, lambda state: [(move, None) for move in questions.plan(rng, state, self.depth) or ()], 1)
+
+        def plan(state: int) -> list[_Step]:
+            return [_Step(action) for action in questions.plan(rng, state, self.depth) or ()]
+
+        return _Follower(mdp, plan, 1)
 
 
 class _Follower:
-    """The policy that follows a plan."""
+    """The policy that follows a plan. Each plan counts as `cost` simulations."""
 
-    def __init__(self, mdp: MDP, plan: Callable[[int], Steps], cost: int) -> None:
-        self._mdp, self._plan, self._cost = mdp, plan, cost
-        self._steps: deque[tuple[int, int | None]] = deque()
+    def __init__(self, mdp: MDP, plan: Callable[[int], list[_Step]], cost: int) -> None:
+        self._mdp = mdp
+        self._plan = plan
+        self._cost = cost
+        self._steps: deque[_Step] = deque()
         self._expected: int | None = None
         self.simulations = 0
 
@@ -93,7 +142,7 @@ def _sample(mdp: MDP, rng: np.random.Generator, state: int, action: int) -> int:
     return int(rng.choice(targets, p=np.divide(chances, sum(chances))))
 
 
-def _chat(model: object, options: dict[str, Any]) -> Chat:
+def _chat(model: object, base_url: str | None, options: dict[str, Any]) -> Chat:
     for name in options:
         checks.one_of("chat option", name, inspect.signature(Chat).parameters)
-    return Chat(model, **options)
+    return Chat(model, base_url=base_url, **options)

@@ -2,30 +2,24 @@
 
 import json
 
-from gridabs.abstraction import Abstraction, quotient
-from gridabs.describing import Description
+from gridabs.abstraction import Abstraction, find_conflicts, quotient
+from gridabs.chat.mdp_text import MDPText
 from gridabs.mdp import MDP
 
 MOST_SHOWN = 5
 
 
-def conflicts(mdp: MDP, abstraction: Abstraction) -> list[tuple[int, int]]:
-    """Two members that behave differently, from each cluster that has such."""
-    pair_of = quotient(mdp, abstraction).pair_of
-
-    def behaviour(state: int) -> set[int] | None:
-        return None if mdp.terminal[state] else set(pair_of[mdp.first_pair[state] : mdp.first_pair[state + 1]].tolist())
-
-    found = []
-    for first, *others in abstraction.clusters:
-        usual = behaviour(first)
-        found += [(first, other) for other in others if behaviour(other) != usual][:1]
-    return found
+def counterexamples(mdp: MDP, abstraction: Abstraction) -> list[tuple[int, int]]:
+    """From each cluster that has conflicts, the one between its lowest states."""
+    by_cluster: dict[int, tuple[int, int]] = {}
+    for one, other in sorted(find_conflicts(quotient(mdp, abstraction)).tolist()):
+        by_cluster.setdefault(abstraction.labels[one], (one, other))
+    return list(by_cluster.values())
 
 
 def feedback_prompt(task: str, mdp: MDP, abstraction: Abstraction, pairs: list[tuple[int, int]]) -> str:
     """One message with the whole task in it: a server shortens a conversation by dropping its first turns."""
-    shown = Description(mdp)
+    shown = MDPText(mdp)
     lines = [
         f"- States {one} and {other}. State {one}: {shown.moves(one)}. State {other}: {shown.moves(other)}."
         for one, other in pairs[:MOST_SHOWN]

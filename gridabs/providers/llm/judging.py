@@ -65,7 +65,8 @@ def stands(answer: list[Entry], earlier: list[Entry], prose: list[str]) -> bool:
 
 def _are_one_answer(lines: list[Entry]) -> bool:
     """Whether a run of lines is a grouping, and not a table, a legend or two drafts run together."""
-    groups, labels = groups_of(lines), [line.label for line in lines]
+    groups = groups_of(lines)
+    labels = [line.label for line in lines]
     mixed = any(labels) and not all(labels)
     # Lone numbers may as well be a table of labels, or the members of one group.
     table = all(label.isdigit() or not label for label in labels) and all(len(group) == 1 for group in groups)
@@ -88,7 +89,8 @@ def _labels_fit(answer: list[Entry]) -> bool:
 
 def _count_groups(keys: list[int], groups: list[list[int]]) -> bool:
     """Whether numbers as keys count the groups. Otherwise they are states, each with its label or its neighbours."""
-    first, named = min(keys[0], 1), list(chain(*groups))
+    first = min(keys[0], 1)
+    named = list(chain(*groups))
     if keys != list(range(first, first + len(groups))) or len(set(named)) < 0.9 * len(named):
         return False
     links = {(key, state) for key, group in zip(keys, groups, strict=True) for state in group if state in keys}
@@ -97,9 +99,14 @@ def _count_groups(keys: list[int], groups: list[list[int]]) -> bool:
 
 def _is_last_word(answer: list[Entry], earlier: list[Entry], prose: list[str]) -> bool:
     """Whether the text around an answer leaves it standing, and complete."""
-    groups, first, whole = groups_of(answer), answer[0].line, answer[0].whole
-    before, after = prose[: first + whole], prose[first + whole :]
-    *_, title, lead = "", "", *filter(None, before[earlier[-1].line + 1 if earlier else 0 :])
+    groups = groups_of(answer)
+    first = answer[0].line
+    whole = answer[0].whole
+    cut = first + 1 if whole else first  # a nested answer stands after the prose of its line
+    before = prose[:cut]
+    after = prose[cut:]
+    since_earlier = before[earlier[-1].line + 1 :] if earlier else before
+    title, lead = ["", "", *filter(None, since_earlier)][-2:]
     lead = lead.rpartition(". ")[2]
     rivals = [groups_of([entry]) for entry in earlier if entry.whole] + [groups_of([e for e in earlier if not e.whole])]
     contested = any(rival and set(map(frozenset, rival)) != set(map(frozenset, groups)) for rival in rivals)
@@ -133,12 +140,15 @@ def _disputes(line: str, groups: list[list[int]]) -> bool:
 
 
 def numbers_in(text: str) -> list[int]:
+    """The whole numbers that could be states."""
     return [int(number) for number in re.findall(r"(?<![\w.])-?[0-9]{1,9}(?![0-9]|x[0-9])", text)]
 
 
 def groups_of(entries: list[Entry]) -> list[list[int]]:
+    """All their groups but the empty ones."""
     return [group for entry in entries for group in entry.groups or () if group]
 
 
 def repeats(groups: list[list[int]]) -> bool:
+    """Whether a state is named twice."""
     return len(set(chain(*groups))) < sum(map(len, groups))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from gridabs import checks
+from gridabs._util import checks
 from gridabs.chat import split_thinking
 from gridabs.providers.llm.judging import HEADING, Entry, groups_of, numbers_in, repeats, stands
 
@@ -38,9 +38,17 @@ _CODE = re.compile(r"(?m)^[ \t]*(?:def |import |for \w+ in |return |print\()")
 
 
 def parse_groups(reply: str) -> list[list[int]] | None:
-    """The groups that the final answer in `reply` states, before any repair; None if that is not beyond doubt.
+    """Read a grouping from free text. Thinking is ignored, and so are empty groups and the map's marks `X` and `?`.
 
-    Thinking is ignored, and so are empty groups and the map's marks `X` and `?`.
+    Args:
+        reply: A model's whole reply.
+
+    Returns:
+        The groups that its final answer states, before any repair; None if that is not beyond doubt.
+
+    Example:
+        >>> parse_groups("The clusters are {0, 4}, {1, 2} and {3}.")
+        [[0, 4], [1, 2], [3]]
     """
     text = split_thinking(checks.instance("reply", reply, str))[1]
     if len(text) > MAX_CHARACTERS or _CODE.search(text) or is_unfinished(text):
@@ -48,7 +56,8 @@ def parse_groups(reply: str) -> list[list[int]] | None:
     text = re.sub(r"```\w*|\*\*|[`$@\r]|\\(?:boxed|left|right|[\[\]() ,])|\\(?=[{}])", "", text)
     entries, prose = _read_lines(_as_lines(text))
     answer = _last_answer(entries, prose)
-    if not answer or any(entry.groups is None for entry in answer) or not (groups := groups_of(answer)):
+    groups = groups_of(answer)
+    if not groups or any(entry.groups is None for entry in answer):
         return None
     if repeats(groups) and re.search(r"\(\d+, ?\d+\)", text) and all(len(group) == 2 for group in groups):
         return None  # coordinates
@@ -97,25 +106,42 @@ def _read_lines(text: str) -> tuple[list[Entry], list[str]]:
 
 def _pieces(text: str) -> Iterator[tuple[str, list[list[int]] | None]]:
     """The text, cut at each nested answer, which comes with its groups."""
-    depth = deepest = start = done = 0
     kept = ""
+    done = 0
+    for start, end in _nested_brackets(text):
+        kept += text[done:start]
+        span = text[start:end]
+        done = end
+        plain = re.sub(r"(?:#|//)[^\n\[\]{}]*(?=\n)", _unless_it_names_states, span)
+        outline = re.sub(_RECORD, "@", re.sub(r"\s", "", re.sub(_GROUP, "@", plain)))
+        if re.fullmatch(_NESTED, outline) and not _OTHER_DATA.search(_keys_of(outline)):
+            yield kept, None
+            yield span, [numbers_in(group) for group in re.findall(_GROUP, plain)]
+            kept = ""
+        else:
+            kept += " ".join(span.split())  # on one line, so that its rows do not pass for groups
+    yield kept + text[done:], None
+
+
+def _keys_of(outline: str) -> str:
+    return " ".join(re.findall(r"\w++(?=.?:[@\[])", outline))
+
+
+def _nested_brackets(text: str) -> Iterator[tuple[int, int]]:
+    """Where each outermost bracket that holds another starts and ends."""
+    depth = 0
+    start = 0
+    is_nested = False
     for bracket in re.finditer(r"[\[({]|[\])}]", text):
         if bracket[0] in "[({":
-            start, deepest = (start, max(deepest, depth + 1)) if depth else (bracket.start(), 1)
+            is_nested = depth > 0
+            if depth == 0:
+                start = bracket.start()
             depth += 1
-        elif depth and (depth := depth - 1) == 0 and deepest > 1:
-            kept, span, done = kept + text[done:start], text[start : bracket.end()], bracket.end()
-            plain = re.sub(r"(?:#|//)[^\n\[\]{}]*(?=\n)", _unless_it_names_states, span)
-            outline = re.sub(_RECORD, "@", re.sub(r"\s", "", re.sub(_GROUP, "@", plain)))
-            if re.fullmatch(_NESTED, outline) and not _OTHER_DATA.search(
-                " ".join(re.findall(r"\w++(?=.?:[@\[])", outline))
-            ):
-                yield kept, None
-                yield span, [numbers_in(group) for group in re.findall(_GROUP, plain)]
-                kept = ""
-            else:
-                kept += " ".join(span.split())  # on one line, so that its rows do not pass for groups
-    yield kept + text[done:], None
+        elif depth:
+            depth -= 1
+            if depth == 0 and is_nested:
+                yield start, bracket.end()
 
 
 def _unless_it_names_states(comment: re.Match[str]) -> str:

@@ -10,19 +10,20 @@ from typing import Annotated, Any, Literal, TypeAlias
 import pydantic
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from gridabs import checks
-from gridabs.describing import Description
-from gridabs.documents import Document
+from gridabs._util import checks
+from gridabs._util.documents import Document
+from gridabs._util.json_data import Json
+from gridabs.chat.mdp_text import MDPText
 from gridabs.mdp import MDP
 from gridabs.providers.llm.formats import FORMATS
 
 DEFAULT_PROMPT = 11
 
 _REPRESENTATIONS = {
-    "text": Description.as_text,
-    "json": Description.as_json,
-    "neighbours": Description.as_neighbours,
-    "matrix": Description.as_matrix,
+    "text": MDPText.as_text,
+    "json": MDPText.as_json,
+    "neighbours": MDPText.as_neighbours,
+    "matrix": MDPText.as_matrix,
 }
 
 
@@ -31,6 +32,8 @@ class _Data(pydantic.BaseModel):
 
 
 class Part(_Data):
+    """The words of one part of a prompt."""
+
     val: str
     general: str | None = None  # replaces `val` for a model that is not a grid
     rationale: bool | None = None  # whether an output part asks for reasons; unless given, its words decide
@@ -51,11 +54,21 @@ def _by_id(parts: Any) -> Any:
 
 
 def _as_list(ids: Any) -> Any:
-    return [ids] if isinstance(ids, str) else () if ids is None else ids
+    if ids is None:
+        return ()
+    return [ids] if isinstance(ids, str) else ids
 
 
 class Composition(_Data):
-    """The id of each part. One that is left out is that of the default prompt."""
+    """The id of each part of a prompt. One that is left out is that of the default prompt.
+
+    Attributes:
+        instruction: The task.
+        necessary_context: What the model must know.
+        background_contexts: Any number of hints. `background` and `context` are short for it.
+        representation_key: How the map is shown: `text`, `json`, `neighbours` or `matrix`. Or `representation`.
+        output: What the answer is to look like.
+    """
 
     instruction: str = "gpt1"
     necessary_context: str = "domain2"
@@ -68,7 +81,7 @@ class Composition(_Data):
     output: str = "out4"
 
     def changed(self, parts: Mapping[str, Any]) -> "Composition":
-        """The same, but for `parts`."""
+        """The same composition, but for the `parts` given by name."""
         return self.model_copy(update=Document(parts, "prompt").validate(Composition).model_dump(exclude_unset=True))
 
 
@@ -88,8 +101,11 @@ class Library(_Data):
 class Prompt:
     """What a model is asked.
 
-    `prompt` is a composition's number, or a mapping from part to id. `prompts` is a YAML file, or its contents, whose
-    parts add to or replace the built-in ones; its compositions, if it has any, replace the twelve.
+    Args:
+        prompt: A composition's number, or a mapping from part to id.
+        prompts: A YAML file, or its contents, whose parts add to or replace the built-in ones. Its compositions, if
+            it has any, replace the twelve.
+        answer_format: `clusters`, `labels` or `free`.
     """
 
     def __init__(
@@ -99,7 +115,8 @@ class Prompt:
         answer_format: str = "clusters",
     ) -> None:
         self.answer_format = checks.one_of("answer format", answer_format, FORMATS)
-        built_in, own = _built_in(), Library() if prompts is None else _library(prompts)
+        built_in = _built_in()
+        own = Library() if prompts is None else _library(prompts)
         compositions = own.compositions or built_in.compositions
         self.number: int | None = None
         if isinstance(prompt, Mapping | Composition):
@@ -132,7 +149,8 @@ class Prompt:
             rf"(\bno|\bnot|n't|\bwithout|\bnever)\b[^.;,]*{reasons}", text
         )
 
-    def describe(self) -> dict[str, Any]:
+    @property
+    def settings(self) -> dict[str, Json]:
         """The composition and the words of its parts, as JSON-able data."""
         return {
             "composition": self.composition.model_dump(mode="json"),
@@ -141,8 +159,8 @@ class Prompt:
         }
 
     def render(self, mdp: MDP) -> str:
-        """The exact text that the model gets."""
-        shown = Description(mdp)
+        """The exact text that the model gets for `mdp`."""
+        shown = MDPText(mdp)
         world = _REPRESENTATIONS[self.composition.representation_key](shown)
         sentences = {"$goal_place": shown.goal_place(), "$goal": shown.goal()}
         texts = [part.val if shown.is_grid or part.general is None else part.general for part in self.parts]

@@ -4,22 +4,34 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import NamedTuple
 
-from gridabs import checks
-from gridabs.errors import ProviderError
+from gridabs._util import checks
+from gridabs.errors import Cause, ProviderError
 
 LEFTOVERS = ("apart", "together")
 
 
 class Partition(NamedTuple):
+    """What `repair` returns."""
+
     clusters: list[list[int]]  # in the order stated, forgotten states last
     repairs: dict[str, int]  # how many ids were unknown, repeated and forgotten
 
 
 def repair(groups: Iterable[Iterable[int]], n_states: int, leftovers: str = "apart") -> Partition:
-    """Drop unknown ids and later mentions, and add forgotten states: each `apart`, or `together` as the thesis does."""
+    """Drop unknown ids and later mentions, and add the forgotten states.
+
+    Args:
+        groups: The lists of states that a model stated.
+        n_states: The number of states.
+        leftovers: Whether forgotten states go each `apart`, or `together` as in the thesis.
+
+    Returns:
+        The clusters, and how many ids were unknown, repeated and forgotten.
+    """
     checks.whole("n_states", n_states)
     checks.one_of("leftovers", leftovers, LEFTOVERS)
-    repairs, clusters = {"unknown": 0, "repeated": 0}, []
+    repairs = {"unknown": 0, "repeated": 0}
+    clusters = []
     seen: set[int] = set()
     for group in checks.listed("groups", groups):
         members: list[int] = []
@@ -34,7 +46,8 @@ def repair(groups: Iterable[Iterable[int]], n_states: int, leftovers: str = "apa
         if members:
             clusters.append(members)
     if not seen:
-        raise ProviderError(f"the answer names none of the states 0 to {n_states - 1}", {"cause": "no_states"})
+        message = f"the answer names none of the states 0 to {n_states - 1}"
+        raise ProviderError(message, {"cause": Cause.NO_STATES.value}, cause=Cause.NO_STATES)
     if forgotten := [state for state in range(n_states) if state not in seen]:
         clusters += [forgotten] if leftovers == "together" else [[state] for state in forgotten]
     return Partition(clusters, repairs | {"forgotten": len(forgotten)})

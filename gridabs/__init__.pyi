@@ -1,0 +1,30 @@
+from . import abstraction as abstraction
+from . import chat as chat
+from . import drawing as drawing
+from . import envs as envs
+from . import errors as errors
+from . import evaluation as evaluation
+from . import planners as planners
+from . import plugins as plugins
+from . import providers as providers
+from . import scores as scores
+from . import solving as solving
+from . import sources as sources
+from . import study as study
+from .abstraction import Abstraction as Abstraction
+from .drawing import draw as draw
+from .envs import AbstractionWrapper as AbstractionWrapper
+from .envs import OptionsWrapper as OptionsWrapper
+from .envs import VectorAbstractionWrapper as VectorAbstractionWrapper
+from .errors import GridAbsError as GridAbsError
+from .evaluation import evaluate as evaluate
+from .mdp import MDP as MDP
+from .planners import play as play
+from .providers import abstract as abstract
+from .scores import score as score
+from .solving import solve as solve
+from .sources import GridMap as GridMap
+from .sources import from_arrays as from_arrays
+from .sources import load as load
+
+__version__: str

@@ -1,0 +1,111 @@
+# The discounted return of uniformly random moves.
+
+cdef enum:
+    MOST_ENDINGS = 4
+    LARGEST_TABLE = 1 << 22
+
+
+@cython.final
+cdef class Rollouts:
+    """Draws rollouts of up to `depth` moves. It holds no state, so threads share one.
+
+    Where all moves that go on pay the same, a return depends only on when and how the walk ends. That distribution
+    is then tabulated, and a rollout is one draw from it. Otherwise the walk is simulated.
+    """
+    cdef Model model
+    cdef readonly bint tabulated
+    cdef i32 n_endings
+    cdef double[MOST_ENDINGS] endings  # the distinct rewards for entering a terminal state
+    cdef double[:, ::1] ended  # [moves * n_endings + ending, state]: the chance of ending so, or in an earlier row
+    cdef double[::1] payoff  # the return of each row
+    cdef double[::1] unended  # [moves]: the return of a walk that has not ended
+
+    def __init__(self, Model model not None, i32 depth, bint tabulate=True):
+        self.model = model
+        self.tabulated = (
+            tabulate and not model.step_rewards[0] < model.step_rewards[1] and self.find_endings()
+            and <i64>depth * self.n_endings * model.n_states <= LARGEST_TABLE
+        )
+        if not self.tabulated:
+            return
+        discounts = model.gamma ** np.arange(depth, dtype=np.float64)
+        step = model.step_rewards[0] if isfinite(model.step_rewards[0]) else 0
+        unended = np.concatenate([[0], np.cumsum(step * discounts)])
+        endings = np.array(self.endings)[:self.n_endings]
+        self.unended = unended
+        self.payoff = (unended[:depth, None] + discounts[:, None] * endings).ravel()
+        self.ended = np.zeros((depth * self.n_endings, model.n_states))
+        self.fill()
+
+    cdef bint find_endings(self) noexcept:
+        cdef i32 state, outcome
+        for state in range(self.model.n_states):
+            if self.model.terminal[state]:
+                continue
+            for outcome in range(self.model.outcomes_from(state), self.model.outcomes_from(state + 1)):
+                if self.model.terminal[self.model.next_state[outcome]] and self.ending(outcome) == self.n_endings:
+                    if self.n_endings == MOST_ENDINGS:
+                        return False
+                    self.endings[self.n_endings] = self.model.reward[outcome]
+                    self.n_endings += 1
+        self.n_endings = max(self.n_endings, 1)
+        return True
+
+    cdef inline i32 ending(self, i32 outcome) noexcept nogil:
+        cdef i32 i = 0
+        while i < self.n_endings and self.endings[i] != self.model.reward[outcome]:
+            i += 1
+        return i
+
+    cdef int fill(self) except -1 nogil:
+        cdef i32 row, state, outcome, target
+        cdef i64 work = 0
+        cdef double chance
+        for row in range(self.ended.shape[0]):
+            for state in range(self.model.n_states):
+                if self.model.terminal[state]:
+                    continue
+                chance = 0
+                for outcome in range(self.model.outcomes_from(state), self.model.outcomes_from(state + 1)):
+                    target = self.model.next_state[outcome]
+                    if self.model.terminal[target]:
+                        if self.ending(outcome) <= row:
+                            chance += self.model.probability[outcome]
+                    elif row >= self.n_endings:
+                        chance += self.model.probability[outcome] * self.ended[row - self.n_endings, target]
+                self.ended[row, state] = chance / self.model.count_pairs(state)
+            poll_interrupt(&work, self.model.next_state.shape[0])
+        return 0
+
+    cdef inline double draw(self, i32 state, i32 moves, u64* stream) noexcept nogil:
+        """From a non-terminal state, with at least one move left."""
+        if not self.tabulated:
+            return self.walk(state, moves, stream)
+        cdef i32 last = moves * self.n_endings - 1
+        cdef double level = random_unit(stream)
+        if level >= self.ended[last, state]:
+            return self.unended[moves]
+        return self.payoff[first_above(&self.ended[0, state], self.model.n_states, last, level)]
+
+    cdef double walk(self, i32 state, i32 moves, u64* stream) noexcept nogil:
+        cdef double total = 0
+        cdef double discount = 1
+        cdef i32 pair, outcome
+        cdef u64 local = stream[0]  # stays in a register
+        while moves > 0 and discount > NEGLIGIBLE and not self.model.terminal[state]:
+            if self.model.complete:
+                pair = state * self.model.n_actions + random_below(&local, self.model.n_actions)
+            else:
+                pair = self.model.first_pair[state] + random_below(&local, self.model.count_pairs(state))
+            outcome = self.model.draw_outcome(pair, &local)
+            total += discount * self.model.reward[outcome]
+            state = self.model.next_state[outcome]
+            discount *= self.model.gamma
+            moves -= 1
+        stream[0] = local
+        return total
+
+    def sample(self, i32 state, i32 moves, i32 count, u64 seed):
+        """`count` returns, for tests."""
+        cdef u64 stream = new_stream(seed, 0)
+        return [self.draw(state, moves, &stream) for _ in range(count)]

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of MDPs: argument checks, arrays, secrets, YAML and tables."""

@@ -1,0 +1,34 @@
+"""The types of arrays, and consecutive runs within them."""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+Ints: TypeAlias = npt.NDArray[np.int32]
+Longs: TypeAlias = npt.NDArray[np.int64]
+Floats: TypeAlias = npt.NDArray[np.float64]
+Flags: TypeAlias = npt.NDArray[np.bool_]
+Bytes: TypeAlias = npt.NDArray[np.uint8]
+Numbers: TypeAlias = npt.NDArray[Any]
+"""An array of booleans, integers or floats of any width."""
+
+Array = TypeVar("Array", bound=Numbers)
+
+
+def read_only(array: Array) -> Array:
+    """Return `array`, which can no longer be written to."""
+    array.flags.writeable = False
+    return array
+
+
+def offsets(counts: Numbers) -> Ints:
+    """[n + 1] Where each of n consecutive runs with the lengths `counts` starts, and where the last ends."""
+    first = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, out=first[1:])
+    return first
+
+
+def owners(first: Ints) -> Ints:
+    """The run that each item lies in, given the `offsets` of the runs."""
+    return np.repeat(np.arange(len(first) - 1, dtype=np.int32), first[1:] - first[:-1])

@@ -1,0 +1,1 @@
+"""Options (Sutton, Precup and Singh 1999): abstraction over actions."""

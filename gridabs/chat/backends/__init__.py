@@ -1,0 +1,1 @@
+"""The kinds of server and client that a `Chat` can call."""

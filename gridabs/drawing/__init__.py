@@ -1,0 +1,37 @@
+"""Pictures of a grouping on its map, as a figure or as terminal text."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy.typing as npt
+
+from gridabs.abstraction import Grouping
+from gridabs.drawing.scene import make_scene
+from gridabs.drawing.text import draw_text
+from gridabs.mdp import MDP
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["draw", "draw_text"]
+
+
+def draw(
+    mdp: MDP, abstraction: Grouping = None, *, compare: bool = False, path: npt.ArrayLike = (), title: str | None = None
+) -> Figure:
+    """Draw a model with its clusters numbered, and those that merge states coloured.
+
+    Args:
+        mdp: The model. One with no map is laid out in the order of its states.
+        abstraction: An `Abstraction` or lists of states. Without one, the states are numbered.
+        compare: Whether to add the exact abstraction, and mark the `wrongly_merged` cells.
+        path: A list of states to draw a line through.
+        title: The grouping's name.
+
+    Returns:
+        A matplotlib figure, which pyplot does not know of.
+    """
+    from gridabs.drawing.figure import scene_figure
+
+    return scene_figure(make_scene(mdp, abstraction, compare, path, title))

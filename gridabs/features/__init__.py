@@ -1,0 +1,1 @@
+"""The parts that states are made of."""

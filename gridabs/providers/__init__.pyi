@@ -1,0 +1,14 @@
+from . import llm as llm
+from .asking import Provider as Provider
+from .asking import ProviderLike as ProviderLike
+from .asking import abstract as abstract
+from .asking import create as create
+from .basic import Exact as Exact
+from .basic import Identity as Identity
+from .basic import Random as Random
+from .checking import check_provider as check_provider
+from .combinators import BestOf as BestOf
+from .combinators import Repaired as Repaired
+from .irrelevance import Irrelevance as Irrelevance
+from .llm import LLM as LLM
+from .metric import Metric as Metric

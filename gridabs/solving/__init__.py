@@ -1,0 +1,6 @@
+"""Optimal values and policies, and how many moves an episode gets."""
+
+from gridabs.solving.horizon import move_limit
+from gridabs.solving.values import Solution, solve
+
+__all__ = ["Solution", "move_limit", "solve"]

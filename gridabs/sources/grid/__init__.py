@@ -1,0 +1,1 @@
+"""Maps: reading them, generating them, and the MDP of walking on one."""

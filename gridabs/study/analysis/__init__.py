@@ -1,0 +1,1 @@
+"""From a store to tables, charts and the report. It needs the `study` extra."""

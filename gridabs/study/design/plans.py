@@ -1,0 +1,118 @@
+"""A study, spelt out: every map, provider and planner, and the keys under which their results are stored."""
+
+from dataclasses import dataclass
+
+from gridabs.errors import LimitError, Record
+from gridabs.evaluation.jobs import Control
+from gridabs.study.design.maps import Map
+from gridabs.study.design.plugins import Plugin
+from gridabs.study.design.settings import Settings
+from gridabs.study.keys import digest
+from gridabs.study.rows import PlanRecord
+
+MAX_TASKS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The samples of one provider on one map."""
+
+    map: Map
+    provider: Plugin
+    count: int
+    key: str
+    seed: str
+    prompt: str | None = None
+    answers: tuple[Record, ...] = ()  # where the samples are imported instead of drawn
+
+    @classmethod
+    def of(cls, map_: Map, provider: Plugin, settings: Settings) -> "Series":
+        """The series of `provider` on `map_`."""
+        prompt = provider.prompt(map_.mdp)
+        key = digest(settings.seed, map_.key, provider.key, prompt)
+        seed = digest(settings.seed, map_.key, provider.seed)
+        return cls(map_, provider, settings.samples, key, seed, prompt)
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The plays of one planner on one map."""
+
+    map: Map
+    planner: Plugin
+    episodes: int
+    key: str
+    seed: str
+
+    @classmethod
+    def of(cls, map_: Map, planner: Plugin, settings: Settings) -> "Sweep":
+        """The sweep of `planner` on `map_`."""
+        key = digest(settings.seed, map_.key, planner.key, settings.episodes, map_.max_steps)
+        seed = digest(settings.seed, map_.key, planner.seed)
+        return cls(map_, planner, settings.episodes, key, seed)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """Checked settings, ready to run. `plan` and `plan_import` make one.
+
+    Attributes:
+        settings: The settings, with their defaults.
+        maps: Every map that they sweep.
+        providers: Every provider.
+        planners: Every planner.
+        series: The samples of each provider on each map.
+        sweeps: The plays of each planner on each map.
+        imported: Whether the samples are published answers.
+    """
+
+    settings: Settings
+    maps: list[Map]
+    providers: list[Plugin]
+    planners: list[Plugin]
+    series: list[Series]  # provider by provider, so that a server seldom has to load another model
+    sweeps: list[Sweep]
+    imported: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings, maps: list[Map], providers: list[Plugin], planners: list[Plugin]) -> "Plan":
+        """The plan that tries all `providers` and `planners` on all `maps`."""
+        played = len(Control) + len(providers) * (settings.samples if settings.play == "all" else 1)
+        tasks = len(maps) * (len(providers) * settings.samples + len(planners) * played)
+        if tasks > MAX_TASKS:
+            raise LimitError(f"the study has {tasks:,} samples and plays, more than the limit of {MAX_TASKS:,}")
+        series = [Series.of(map_, provider, settings) for provider in providers for map_ in maps]
+        sweeps = [Sweep.of(map_, planner, settings) for map_ in maps for planner in planners]
+        return cls(settings, maps, providers, planners, series, sweeps)
+
+    def __repr__(self) -> str:
+        return (
+            f"Maps: {len(self.maps):,}. Providers: {len(self.providers):,}. "
+            f"Samples: {sum(series.count for series in self.series):,}. Planner settings: {len(self.planners):,}."
+        )
+
+    def record(self) -> PlanRecord:
+        """What the store keeps of the plan, as JSON-able data with no secret."""
+        return {
+            "settings": self.settings.public(),
+            "episodes": self.settings.episodes,
+            "play": self.settings.play,
+            "imported": self.imported,
+            "maps": [map_.record() for map_ in self.maps],
+            "providers": [{"provider": plugin.label, **plugin.factors} for plugin in self.providers],
+            "planners": [{"planner": plugin.label, **plugin.factors} for plugin in self.planners],
+            "series": [
+                {
+                    "map": series.map.label,
+                    "provider": series.provider.label,
+                    "series": series.key,
+                    "count": series.count,
+                    "prompt": series.prompt and digest(series.prompt),
+                }
+                for series in self.series
+            ],
+            "sweeps": [
+                {"map": sweep.map.label, "planner": sweep.planner.label, "sweep": sweep.key} for sweep in self.sweeps
+            ],
+            "prompts": {digest(series.prompt): series.prompt for series in self.series if series.prompt},
+        }

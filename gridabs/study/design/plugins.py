@@ -1,0 +1,111 @@
+"""A provider or a planner of a study, with its keys and the lanes that its tasks queue for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from gridabs.errors import GridAbsError
+from gridabs.mdp import MDP
+from gridabs.planners.base import CompiledPlanner
+from gridabs.planners.names import as_planner
+from gridabs.plugins import description_of
+from gridabs.providers.llm import LLM
+from gridabs.study.design.dependence import details, essence
+from gridabs.study.design.labels import label, planner_factors, provider_label_and_factors
+from gridabs.study.design.recipes import REGISTRIES, Recipe, make
+from gridabs.study.keys import digest
+from gridabs.study.rows import Factors
+
+# A lane is a resource that tasks queue for. It is a server's URL, or one of these.
+CORES = "the cores"
+INTERPRETER = "the interpreter"
+DEFAULT_SERVER = "the default server"
+
+_COST_WITHOUT_BUDGET = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plugin:
+    """A recipe, and what the study has learnt from making it."""
+
+    label: str
+    recipe: Recipe
+    key: str = ""  # of all that can change a result
+    seed: str = ""  # of what it is, apart from wrappers, the wording of its code and the patience of its calls
+    lanes: tuple[str, ...] = (INTERPRETER,)
+    model: str | None = None  # the LLM that it asks
+    calls: int = 0  # of that model for one sample, if every first reply is usable
+    cost: float = 1.0  # simulations a move, where it has such a budget
+    commit_each: bool = False  # whether its results are too costly to wait for a shared commit
+    factors: Factors = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, recipe: Recipe, traits: Factors, servers: list[str]) -> Plugin:
+        """Make and examine `recipe`. `traits` are the family and size of its model, and `servers` share its calls."""
+        core = recipe.innermost
+        lanes: tuple[str, ...] = (INTERPRETER,)
+        if core.built_in and "base_url" in REGISTRIES[core.role].parameters(core.spec.name):
+            lanes = tuple(servers or [DEFAULT_SERVER])
+        for lane in lanes:
+            make(recipe, server_of(lane))  # which checks the address
+        layers = {layer: make(layer, server_of(lanes[0])) for layer in recipe.layers}
+        made = layers[recipe]
+
+        budget = getattr(made, "simulations", recipe.options.get("simulations"))
+        if not isinstance(budget, int):
+            budget = None
+        if recipe.role == "provider":
+            name, factors = provider_label_and_factors(recipe, layers[core], traits.get("family"))
+        else:
+            name = label(recipe.name, recipe.options)
+            factors = planner_factors(recipe, budget)
+            if isinstance(as_planner(made), CompiledPlanner):
+                lanes = (CORES,)
+
+        essences = [essence(layer, plugin) for layer, plugin in layers.items()]
+        description = description_of(made)
+        return cls(
+            name,
+            recipe,
+            key=digest(essences, [details(layer, plugin) for layer, plugin in layers.items()]),
+            seed=digest(essences[-1]),
+            lanes=lanes,
+            model=description.model,
+            calls=0 if description.model is None else description.calls,
+            cost=budget or _COST_WITHOUT_BUDGET,
+            commit_each=description.model is not None or not core.built_in,
+            factors=traits | factors,
+        )
+
+    @property
+    def has_servers(self) -> bool:
+        """Whether the settings choose its model and the servers that it calls."""
+        return self.lanes[0] not in (CORES, INTERPRETER)
+
+    @property
+    def unkeyed(self) -> object:
+        """What tells it from another with its seed, though no key holds it: its servers, or its secrets."""
+        core = self.recipe.innermost
+        return set(self.lanes) if core.built_in else core.options
+
+    def relabelled(self, name: str) -> Plugin:
+        """Under the user's own label, which also stands for the model of a provider whose settings name none."""
+        factors = dict(self.factors)
+        if self.recipe.role == "provider" and not self.has_servers:
+            factors["model"] = name
+        return replace(self, label=name, factors=factors)
+
+    def prompt(self, mdp: MDP) -> str | None:
+        """What its LLM is asked about `mdp`."""
+        provider = make(self.recipe.innermost, server_of(self.lanes[0]))
+        if not isinstance(provider, LLM):
+            return None
+        try:
+            return provider.prompt.render(mdp)
+        except GridAbsError:  # a map that cannot be described fails each sample, with the reason
+            return None
+
+
+def server_of(lane: str) -> str | None:
+    """The URL that a lane stands for, if it stands for one."""
+    return None if lane in (CORES, INTERPRETER, DEFAULT_SERVER) else lane

@@ -1,0 +1,82 @@
+"""A study's providers and planners, as recipes that any process can follow."""
+
+from __future__ import annotations
+
+import sys
+import uuid
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, Literal, TypeAlias
+
+from gridabs._util.secrets import find_secrets, redact
+from gridabs.errors import GridAbsError, InputError
+from gridabs.planners.names import registry as planner_registry
+from gridabs.plugins import Registry
+from gridabs.providers.asking import registry as provider_registry
+from gridabs.spec import Spec
+
+Role: TypeAlias = Literal["provider", "planner"]
+Options: TypeAlias = dict[str, Any]
+
+REGISTRIES: dict[Role, Registry] = {"provider": provider_registry, "planner": planner_registry}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recipe:
+    """How to make a plug-in. It has no repr, since its options may hold a password."""
+
+    role: Role
+    name: str  # as the settings write it
+    options: Options
+    folders: tuple[str, ...] = ()  # where the user's modules may be
+    inner: Recipe | None = None  # the option `provider`
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # the same in the copy that a worker gets
+
+    def __hash__(self) -> int:
+        return hash(self.token)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and self.token == other.token
+
+    @cached_property
+    def spec(self) -> Spec:
+        """Its name, parsed."""
+        return Spec.parse(self.name)
+
+    @property
+    def built_in(self) -> bool:
+        """Whether gridabs has the plug-in."""
+        return self.spec.name in REGISTRIES[self.role].built_in
+
+    @property
+    def layers(self) -> list[Recipe]:
+        """This recipe and those that it wraps, outermost first."""
+        if self.inner is None:
+            return [self]
+        return [self, *self.inner.layers]
+
+    @property
+    def innermost(self) -> Recipe:
+        """What is left inside all wrappers."""
+        return self.layers[-1]
+
+    def hide(self, data: Any) -> Any:
+        """Text or JSON-able data, redacted, and without the secrets among the options."""
+        return redact(data, [secret for layer in self.layers for _, secret in find_secrets(layer.options)])
+
+
+@lru_cache(maxsize=256)
+def make(recipe: Recipe, server: str | None = None) -> Any:
+    """The plug-in, with `server` as the innermost one's base_url."""
+    sys.path += [folder for folder in recipe.folders if folder not in sys.path]
+    options = dict(recipe.options)
+    if recipe.inner is not None:
+        options["provider"] = make(recipe.inner, server)
+    elif server is not None:
+        options["base_url"] = server
+    try:
+        return REGISTRIES[recipe.role].create(recipe.name, **options)
+    except GridAbsError:
+        raise
+    except Exception as error:
+        raise InputError(recipe.hide(f"{recipe.role} {recipe.name} raised {type(error).__name__}: {error}")) from None

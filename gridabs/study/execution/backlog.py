@@ -1,0 +1,126 @@
+"""What is left to do: the plan, less what the store holds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gridabs.abstraction import Abstraction
+from gridabs.study.choosing import best_sample
+from gridabs.study.design.maps import Map
+from gridabs.study.design.plans import Plan, Series, Sweep
+from gridabs.study.execution.tasks import PlayTask, SampleTask
+from gridabs.study.keys import grouping_key
+from gridabs.study.store import Store
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The work that a run has before it.
+
+    Attributes:
+        samples: The samples to draw.
+        llm_calls: Their calls of models, if every first reply is usable.
+        plays: The plays at most, since equal partitions are played once.
+        episodes: The episodes of those plays.
+        llm_planners: The planners that call a model, how often depending on how the episodes go.
+    """
+
+    samples: int
+    llm_calls: int
+    plays: int
+    episodes: int
+    llm_planners: int = 0
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.samples:,} samples, with {self.llm_calls:,} LLM calls if every first reply is usable",
+            f"at most {self.episodes:,} episodes, in {self.plays:,} plays of one grouping by one planner",
+        ]
+        if self.llm_planners:
+            lines.append("and the calls of the LLM planners, which depend on how the episodes go")
+        return "\n".join(lines)
+
+
+class Backlog:
+    """Hands out each missing task once. A series' plays are known when its last sample is in."""
+
+    def __init__(self, plan: Plan, store: Store, *, retry_failed: bool) -> None:
+        self._plan = plan
+        self._store = store
+        self._played = {(row.sweep, row.grouping) for row in store.plays()}
+        if retry_failed:
+            self._played -= set(store.failed_plays())
+        self._sweeps: dict[Map, list[Sweep]] = defaultdict(list)
+        for sweep in plan.sweeps:
+            self._sweeps[sweep.map].append(sweep)
+        self._series: dict[str, list[Series]] = defaultdict(list)  # two names for one map share their samples
+        for series in plan.series:
+            self._series[series.key].append(series)
+
+        self.samples = list(self._missing_samples(retry_failed))
+        self._awaited = dict.fromkeys(self._series, 0)
+        for task in self.samples:
+            self._awaited[task.series] += 1
+
+        self.plays: list[PlayTask] = []
+        for map_ in plan.maps:
+            for control in map_.controls().values():
+                self.plays += self._missing_plays(map_, grouping_key(map_.key, control), control)
+        for key, awaited in self._awaited.items():
+            if not awaited:
+                self.plays += self._series_plays(key)
+
+    def after(self, sample: SampleTask) -> list[PlayTask]:
+        """The plays that `sample`, now in the store, makes known."""
+        self._awaited[sample.series] -= 1
+        if self._awaited[sample.series]:
+            return []
+        return list(self._series_plays(sample.series))
+
+    def estimate(self) -> Estimate:
+        """The work that is left."""
+        settings = self._plan.settings
+        plays = len(self.plays)
+        for series in self._plan.series:
+            if self._awaited[series.key]:
+                groupings = series.count if settings.play == "all" else 1
+                plays += groupings * len(self._sweeps[series.map])
+        calls = sum(task.plugin.calls for task in self.samples)
+        asking = [planner for planner in self._plan.planners if plays and planner.model is not None]
+        return Estimate(len(self.samples), calls, plays, plays * settings.episodes, len(asking))
+
+    def _missing_samples(self, retry_failed: bool) -> Iterator[SampleTask]:
+        tries = self._store.samples()
+        latest = {(row.series, row.number): row for row in sorted(tries, key=lambda row: row.retry)}
+        most_retries = max((row.retry for row in tries), default=0)
+        succeeded = {row.seed: order for order, row in enumerate(tries) if row.grouping is not None}
+        for key, (series, *_) in self._series.items():
+            for number in range(series.count):
+                last = latest.get((key, number))
+                if last is None:
+                    retry = 0
+                elif last.grouping is None and retry_failed and not series.answers:
+                    retry = last.retry + 1
+                else:
+                    continue
+                # An LLM's sample that succeeded under other attempts or another timeout is replayed from that very try.
+                furthest = max(most_retries, retry) if series.provider.model else retry
+                candidates = [SampleTask.of(series, number, later) for later in range(retry, furthest + 1)]
+                yield max(candidates, key=lambda task: succeeded.get(task.seed, -1))
+
+    def _series_plays(self, key: str) -> Iterator[PlayTask]:
+        successes = self._store.successes(key, self._series[key][0].count)
+        groupings = {number: grouping for number, grouping, _ in successes}
+        if successes and self._plan.settings.play == "best":
+            best = best_sample({number: score for number, _, score in successes})
+            groupings = {best: groupings[best]}
+        for grouping in dict.fromkeys(groupings.values()):
+            abstraction = self._store.abstraction(grouping)
+            for series in self._series[key]:
+                yield from self._missing_plays(series.map, grouping, abstraction)
+
+    def _missing_plays(self, map_: Map, grouping: str, abstraction: Abstraction | None) -> Iterator[PlayTask]:
+        for sweep in self._sweeps[map_]:
+            if (sweep.key, grouping) not in self._played:
+                self._played.add((sweep.key, grouping))
+                yield PlayTask.of(sweep, grouping, abstraction)

@@ -1,0 +1,67 @@
+"""A study learns from a plug-in's description what its results depend on, and whether it calls a model."""
+
+import sys
+
+import pytest
+
+from gridabs import study
+from tests.llm.standin import StandIn
+from tests.study.support import by_seed, run, write
+
+MODULE = """
+import os
+
+from gridabs import planners, providers
+from gridabs.plugins import Description
+
+
+def by_table(mdp, rng):
+    return [list(range(mdp.n_states))]
+
+
+by_table.description = Description({"edition": os.environ["EDITION"]})
+searcher = planners.MCTS(int(os.environ["EDITION"]))
+asker = providers.Repaired(providers.LLM("stand-in:1b", base_url=os.environ.get("SERVER")))
+"""
+
+
+@pytest.fixture
+def edition(tmp_path, monkeypatch):
+    """`edition(n)` changes what the user's module does, but not its code."""
+    (tmp_path / "described.py").write_text(MODULE)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def choose(number):
+        monkeypatch.setenv("EDITION", str(number))
+        sys.modules.pop("described", None)
+
+    yield choose
+    sys.modules.pop("described", None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "work"),
+    [
+        ({"providers": "described:by_table", "planners": []}, "samples"),
+        ({"planners": "described:searcher"}, "plays"),
+    ],
+)
+def test_work_is_done_again_when_a_description_changes(tmp_path, edition, settings, work):
+    done = []
+    for number in (1, 1, 2, 1):
+        edition(number)
+        done.append(getattr(run(tmp_path, **settings), work))
+    assert done == [6, 0, 6, 0]
+
+
+def test_the_calls_of_a_users_plug_in_are_counted(tmp_path, edition, monkeypatch):
+    with StandIn(by_seed) as server:
+        monkeypatch.setenv("SERVER", server.url)
+        edition(1)
+        assert study.estimate(study.plan(write(tmp_path, providers="described:asker"))).llm_calls == 6
+    assert not server.chats
+
+
+def test_the_calls_of_a_wrapper_are_counted(tmp_path):
+    plan = study.plan(write(tmp_path, providers=["best-of:llm:m,n=4", "best-of:random,n=4"]))
+    assert study.estimate(plan).llm_calls == 6 * 4
