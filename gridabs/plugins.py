@@ -75,19 +75,11 @@ def name_of(plugin: object) -> str:
     if isinstance(plugin, str | Spec):
         return str(redact(str(plugin)))
     if isinstance(plugin, partial):
-        return str(spec_of(plugin.func).with_options(plugin.keywords))
-    if name := getattr(plugin, "name", None) or getattr(plugin, "__name__", None):
-        return str(name)
+        name, _, argument = name_of(plugin.func).partition(":")
+        return str(Spec(name, plugin.keywords, argument=argument))
+    if own := getattr(plugin, "name", None) or getattr(plugin, "__name__", None):
+        return str(own)
     return type(plugin).__name__ if callable(plugin) else "given"
-
-
-def spec_of(plugin: object) -> Spec:
-    """The name of a provider or a planner, as a spec that a wrapper's name can be built around."""
-    name = name_of(plugin)
-    try:
-        return Spec.parse(name)
-    except InputError:  # a user's name need not keep to the grammar
-        return Spec(name)
 
 
 def is_bug(error: Exception) -> bool:

@@ -85,7 +85,8 @@ class Spec:
     def __str__(self) -> str:
         parts = [f"{key}={write_value(value)}" for key, value in redact(self.options).items()]
         if self.inner is not None:
-            parts.insert(0, f"({self.inner})" if self.inner.options else str(self.inner))
+            inner = str(self.inner)
+            parts.insert(0, f"({inner})" if "=" in inner else inner)
         elif self.argument:
             parts.insert(0, self.argument)
         return f"{self.name}:{','.join(parts)}" if parts else self.name

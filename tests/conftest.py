@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 import gridabs
+from tests.commands import Command
 
 
 class RealModel(NamedTuple):
@@ -50,6 +51,17 @@ def thesis_groupings(reference_data):
 @pytest.fixture
 def command(tmp_path):
     """Run `gridabs` with the given arguments in `tmp_path`, and return the finished process."""
+
+    def run(*arguments, timeout=120):
+        with Command(arguments, tmp_path) as started:
+            return started.finish(timeout)
+
+    return run
+
+
+@pytest.fixture
+def fresh_command(tmp_path):
+    """As `command`, in a new interpreter: slower, but it sees what only start-up reads."""
 
     def run(*arguments, timeout=120):
         environment = {**os.environ, "PYTHONPATH": str(Path(gridabs.__file__).parents[1])}

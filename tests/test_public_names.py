@@ -1,6 +1,7 @@
 """Every public name can be reached, says what it takes, and has examples that run."""
 
 import doctest
+import enum
 import importlib
 import inspect
 import pkgutil
@@ -38,7 +39,7 @@ def test_exports_describe_their_arguments_and_results(name):
         found = getattr(package, export)
         if not (inspect.isfunction(found) or inspect.isclass(found)) or not found.__module__.startswith("gridabs."):
             continue
-        if inspect.isclass(found) and not inspect.isfunction(found.__init__):
+        if inspect.isclass(found) and (issubclass(found, enum.Enum) or not inspect.isfunction(found.__init__)):
             continue
         text = "\n".join(inspect.getdoc(kind) or "" for kind in getattr(found, "__mro__", [found]))
         signature = inspect.signature(found)

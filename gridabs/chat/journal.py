@@ -31,7 +31,14 @@ current: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 @contextmanager
 def journaling(journal: Journal) -> Iterator[None]:
-    """In this block and thread, each finished call goes into `journal`, and none that it holds is made again."""
+    """Keep each finished call, and make none again that is kept.
+
+    Args:
+        journal: Where the replies go.
+
+    Yields:
+        Nothing. It holds in this block and thread.
+    """
     token = current.set(journal)
     try:
         yield

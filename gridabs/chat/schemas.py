@@ -23,12 +23,28 @@ _CLOSING = rf"(?i)(?:[<\[\u25c1]/{_TAG}[>\]\u25b7]|<\|end_of_thought\|>)"
 
 
 def object_schema(**properties: Schema) -> Schema:
-    """The schema of an object. Every one of its `properties` is required, in the order given."""
+    """The schema of an object.
+
+    Args:
+        **properties: The schema of each key.
+
+    Returns:
+        A JSON schema in which every key is required, in the order given.
+    """
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def array_schema(items: Schema, least: int, most: int) -> Schema:
-    """The schema of a list of `least` to `most` of the `items`. A bound too large for Ollama is left out."""
+    """The schema of a list.
+
+    Args:
+        items: The schema of each item.
+        least: The fewest items.
+        most: The most. A bound too large for Ollama is left out.
+
+    Returns:
+        A JSON schema.
+    """
     schema: Schema = {"type": "array", "items": items, "minItems": least}
     if most <= MAX_BOUND:
         schema["maxItems"] = most
@@ -36,12 +52,26 @@ def array_schema(items: Schema, least: int, most: int) -> Schema:
 
 
 def below_schema(count: int) -> Schema:
-    """The schema of a whole number from 0 to `count` - 1."""
+    """The schema of an index.
+
+    Args:
+        count: One more than the highest.
+
+    Returns:
+        The JSON schema of a whole number from 0 to `count` - 1.
+    """
     return {"type": "integer", "minimum": 0, "maximum": count - 1}
 
 
 def text_schema(characters: int = MAX_TEXT) -> Schema:
-    """The schema of a text of up to that many `characters`, and never more than `MAX_TEXT`."""
+    """The schema of a text.
+
+    Args:
+        characters: The longest, which is capped at `MAX_TEXT`.
+
+    Returns:
+        A JSON schema.
+    """
     return {"type": "string", "maxLength": min(characters, MAX_TEXT)}
 
 

@@ -11,7 +11,7 @@ from gridabs._util import checks
 from gridabs.abstraction import MATCHINGS, Abstraction, Matching, refine
 from gridabs.errors import InputError, ProviderError, Record
 from gridabs.mdp import MDP
-from gridabs.plugins import Description, description_of, name_of, spec_of
+from gridabs.plugins import Description, description_of, name_of
 from gridabs.providers.asking import ProviderLike, as_provider, ask
 from gridabs.scores import score as measure
 from gridabs.spec import Spec
@@ -34,7 +34,7 @@ class Repaired:
         self.matching = checks.one_of("matching", matching, MATCHINGS)
         self.provider = as_provider(provider)
         options = {} if matching == "one-to-one" else {"matching": matching}
-        self.name = str(Spec("repaired", options, spec_of(provider)))
+        self.name = str(Spec("repaired", options, Spec(name_of(provider))))
 
     @property
     def description(self) -> Description:
@@ -74,7 +74,7 @@ class BestOf:
         self.provider = as_provider(provider)
         self.n = checks.whole("n", n, 1, 100_000)
         self._score_name = name_of(score)
-        self.name = str(Spec("best-of", {"n": self.n, "score": self._score_name}, spec_of(provider)))
+        self.name = str(Spec("best-of", {"n": self.n, "score": self._score_name}, Spec(name_of(provider))))
 
     @property
     def description(self) -> Description:

@@ -16,6 +16,7 @@ import yaml
 
 import gridabs
 from gridabs import study
+from tests.commands import Command
 
 ROOT = Path(gridabs.__file__).parents[1]
 MAPS = ["GridAbs-3x3-perfect", "GridAbs-3x3-partial"]
@@ -82,8 +83,8 @@ def process(*arguments, **options):
             started.kill()
 
 
-def running(settings, out, *arguments, **options):
-    return process("-m", "gridabs", "study", "run", settings, "--out", out, *arguments, **options)
+def running(settings, out, *arguments, prepare=None):
+    return Command(["study", "run", settings, "--out", out, *arguments], settings.parent, prepare)
 
 
 def wait_for(condition, seconds=120):

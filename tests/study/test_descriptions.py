@@ -11,7 +11,7 @@ from tests.study.support import by_seed, run, write
 MODULE = """
 import os
 
-from gridabs import planners, providers
+from gridabs import providers
 from gridabs.plugins import Description
 
 
@@ -20,7 +20,7 @@ def by_table(mdp, rng):
 
 
 by_table.description = Description({"edition": os.environ["EDITION"]})
-searcher = planners.MCTS(int(os.environ["EDITION"]))
+shuffler = providers.Random(int(os.environ["EDITION"]))
 asker = providers.Repaired(providers.LLM("stand-in:1b", base_url=os.environ.get("SERVER")))
 """
 
@@ -39,18 +39,12 @@ def edition(tmp_path, monkeypatch):
     sys.modules.pop("described", None)
 
 
-@pytest.mark.parametrize(
-    ("settings", "work"),
-    [
-        ({"providers": "described:by_table", "planners": []}, "samples"),
-        ({"planners": "described:searcher"}, "plays"),
-    ],
-)
-def test_work_is_done_again_when_a_description_changes(tmp_path, edition, settings, work):
+@pytest.mark.parametrize("provider", ["described:by_table", "described:shuffler"])
+def test_work_is_done_again_when_a_description_changes(tmp_path, edition, provider):
     done = []
     for number in (1, 1, 2, 1):
         edition(number)
-        done.append(getattr(run(tmp_path, **settings), work))
+        done.append(run(tmp_path, providers=provider, planners=[]).samples)
     assert done == [6, 0, 6, 0]
 
 

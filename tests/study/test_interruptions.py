@@ -1,9 +1,11 @@
 """Whatever stops a study, resuming it gives the results of one that was left alone."""
 
+import os
 import random
 import signal
 import threading
 import time
+from functools import partial
 
 import pytest
 
@@ -36,10 +38,10 @@ def test_kills_at_random_moments(tmp_path, undisturbed):
         for kill in range(kills + 1):
             server.chats, calls = [], rng.randint(2, 5)
             if kill < kills:
-                with running(path, out) as process:
+                with running(path, out) as started:
                     wait_for(lambda calls=calls: len(server.chats) >= calls)
                     time.sleep(rng.uniform(0, 0.03))
-                assert process.wait() == -signal.SIGKILL
+                assert started.process.exitcode == -signal.SIGKILL
             else:
                 study.run(study.plan(path), out)
             asked = seeds(server)
@@ -54,29 +56,29 @@ def test_ctrl_c_during_a_call_and_a_second_run_meanwhile(tmp_path, undisturbed):
     out = tmp_path / "out"
     with StandIn(*[by_seed] * 5, Hang(), by_seed) as server:
         path = write(tmp_path, **settings(server))
-        with running(path, out, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        with running(path, out) as started:
             wait_for(lambda: len(server.chats) == 6)
             with pytest.raises(GridAbsError, match="another run is already using"):
                 study.run(study.plan(path), out)
             assert study.results(out).missing()[0] > 0
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=60)[1].endswith("The same command resumes the study.\n")
-            assert process.returncode == 130
+            os.kill(started.process.pid, signal.SIGINT)
+            done = started.finish(timeout=60)
+            assert done.stderr.endswith("The same command resumes the study.\n")
+            assert done.returncode == 130
         study.run(study.plan(path), out)
     assert contents(out) == undisturbed[0]
     assert list((seeds(server) - undisturbed[1]).elements()) == [server.chats[5]["options"]["seed"]]
 
 
 def test_a_full_disk(tmp_path, undisturbed):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
-
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (150_000, 150_000))
     out = tmp_path / "out"
     with StandIn(by_seed) as server:
         path = write(tmp_path, **settings(server))
-        with running(path, out, preexec_fn=limit) as process:
-            assert "If the disk is full" in process.communicate(timeout=120)[1]
-            assert process.returncode == 1
+        with running(path, out, prepare=limit) as started:
+            done = started.finish(timeout=120)
+        assert "If the disk is full" in done.stderr
+        assert done.returncode == 1
         kept, server.chats = stored_seeds(out), []
         study.run(study.plan(path), out)
     assert kept

@@ -26,8 +26,8 @@ def assert_stored_tables(folder):
     assert len(files) == 13
     for file in files:
         # Statistics may differ in the last digit between versions of the libraries that work them out.
-        stored = pd.read_csv(file, float_precision="round_trip")
-        now = pd.read_csv(folder / "now" / file.name, float_precision="round_trip")
+        stored = pd.read_csv(file)
+        now = pd.read_csv(folder / "now" / file.name)
         exact = file.stem in ("maps", "providers", "samples", "failures", "groupings", "replies")
         pd.testing.assert_frame_equal(now[stored.columns], stored, check_exact=exact, obj=file.name)
 

@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -18,10 +19,14 @@ def group(mdp, *arguments, **options):
     return gridabs.abstract(mdp, Irrelevance(*arguments, **options))
 
 
+@functools.lru_cache(maxsize=1)  # one model is checked at many tolerances
+def dense(mdp, kind):
+    return *naive.tables(mdp), naive.action_values(mdp, naive.uniform(mdp) if kind == "q_pi" else None)
+
+
 def gaps(mdp, kind, found):
     """A function that gives how far two non-terminal states differ in `kind`."""
-    rewards, moves, has = naive.tables(mdp)
-    q = naive.action_values(mdp, naive.uniform(mdp) if kind == "q_pi" else None)
+    rewards, moves, has, q = dense(mdp, kind)
     values = np.where(mdp.terminal, 0, q.max(axis=1))
     regret = values[:, None] - q
     best = regret < 1e-11

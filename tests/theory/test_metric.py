@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -17,9 +18,18 @@ def one_round(mdp, distances):
     rewards, moves, has = naive.tables(mdp)
     lowest, highest = mdp.reward_bounds
     result = (mdp.terminal[:, None] != mdp.terminal) * max(highest - lowest, 1.0)
+    distinct, number = np.unique(moves.reshape(-1, mdp.n_states), axis=0, return_inverse=True)
+    number = number.reshape(has.shape)
+
+    @functools.cache
+    def wasserstein(one, other):
+        p, q = distinct[one], distinct[other]
+        costs = distances[p > 0][:, q > 0]
+        return costs.item() if costs.size == 1 else ot.emd2(p[p > 0], q[q > 0], np.ascontiguousarray(costs))
+
     for s, t in itertools.combinations(np.flatnonzero(~mdp.terminal), 2):
         apart = np.abs(rewards[s, has[s], None] - rewards[t, has[t]])
-        apart += [[ot.emd2(p, q, distances) for q in moves[t, has[t]]] for p in moves[s, has[s]]]
+        apart += [[wasserstein(p, q) for q in number[t, has[t]]] for p in number[s, has[s]]]
         result[s, t] = result[t, s] = max(apart.min(axis=0).max(), apart.min(axis=1).max()) / 2
     return result
 

@@ -35,11 +35,12 @@ def _long_form(role: Role, given: object, models: list[str] | None) -> tuple[Opt
     keys = {"name": given} if isinstance(given, str) else given
     if not isinstance(keys, dict) or not isinstance(keys.get("name"), str):
         raise InputError("the option 'provider' must be a name, or keys with a name among them", subject="provider")
-    kind = Spec.parse(keys["name"]).name
+    spec = REGISTRIES[role].parse(keys["name"])
+    kind = spec.name
     if kind not in REGISTRIES[role].built_in:
         return keys, []
 
-    keys = _with_typed_options(role, keys)
+    keys = _with_typed_options(role, spec, keys)
     if models and kind == "llm":
         keys["model"] = _replace_models(keys.get("model"), models)
     if isinstance(keys.get("prompts"), dict):
@@ -67,9 +68,8 @@ def _inner_long_form(role: Role, given: object, models: list[str] | None) -> tup
     return [keys for keys, _ in items], servers
 
 
-def _with_typed_options(role: Role, keys: Options) -> Options:
-    """`keys`, with what is typed into the name of a built-in plug-in moved to keys of its own."""
-    spec = REGISTRIES[role].parse(keys["name"])
+def _with_typed_options(role: Role, spec: Spec, keys: Options) -> Options:
+    """`keys`, with what is typed into `spec`, the name of a built-in plug-in, moved to keys of its own."""
     first = REGISTRIES[role].parameters(spec.name)[:1]
     name = spec.head
     typed: Options = {}

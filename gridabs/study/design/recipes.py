@@ -41,7 +41,7 @@ class Recipe:
     @cached_property
     def spec(self) -> Spec:
         """Its name, parsed."""
-        return Spec.parse(self.name)
+        return REGISTRIES[self.role].parse(self.name)
 
     @property
     def built_in(self) -> bool:
