@@ -50,3 +50,30 @@ def test_best_by_chooses_the_best(command, measure, choose):
             "--best-of", 3, "--best-by", measure, "--episodes", 1, "--json",
         )  # fmt: skip
     assert json.loads(done.stdout)["rows"][-1][measure] == choose(values)
+
+
+def test_the_json_counts_the_simulations():
+    summary = gridabs.evaluate(MAP, [], planners=["mcts:7"], episodes=5).to_dict()["rows"][0]["planners"]["mcts"]
+    assert summary["simulations"] == 7 * gridabs.play(MAP, "mcts:7", episodes=5).steps.sum()
+
+
+def test_a_raw_return_comes_with_the_share_solved():
+    mdp = gridabs.load(MAP.name, step_cost=0.1)
+    played = gridabs.play(mdp, wanderer, episodes=50, max_steps=8)
+    result = gridabs.evaluate(mdp, [], planners=[wanderer], episodes=50, max_steps=8)
+    assert 0 < played.solved.sum() < 25
+    assert result.table().rows[0][-1].endswith(f"({2 * played.solved.sum()}% solved)")
+
+
+def test_a_lossless_grouping_is_not_called_exact():
+    mdp = gridabs.load("GridAbs-5x5-perfect")
+    table = gridabs.evaluate(mdp, [gridabs.Abstraction(mdp.steps_to(mdp.goal))], planners=[]).table()
+    row = dict(zip(table.header, table.rows[-1], strict=True))
+    assert (row["value loss"], row["exact"]) == ("0.000", "no")
+
+
+def test_samples_take_consecutive_seeds():
+    result = gridabs.evaluate(MAP, ["random"], planners=[], samples=3, seed=40)
+    assert [row.abstraction for row in result.rows[2:]] == [
+        gridabs.abstract(MAP, "random", seed=s) for s in (40, 41, 42)
+    ]

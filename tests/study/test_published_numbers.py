@@ -1,11 +1,14 @@
 """The numbers in a study's tables, each against one worked out here from the seeds that the tables give."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import gridabs
 from gridabs import study
+from gridabs.study.analysis import charts, page
+from gridabs.study.choosing import best_sample
 
 EPISODES = 30
 MOVES = 7
@@ -41,3 +44,28 @@ def test_a_play_summarises_its_episodes(results):
         half = stats.t.ppf(0.975, EPISODES - 1) * stats.sem(played.returns)
         assert (row.return_low, row.return_high) == pytest.approx((played.mean - half, played.mean + half))
     assert results.plays["mean_steps"].min() < MOVES
+
+
+def test_the_reports_mean_return_is_over_the_planners_settings(results):
+    (section,) = page._planning(results)
+    for row in section["returns"].to_dict("records"):
+        own = results.plays[results.plays["map"] == row["map"]]
+        assert row["ground"] == pytest.approx(np.mean(own.query("agent == 'ground'")["mean_return"]))
+        assert row["mean of the best samples"] == pytest.approx(np.mean(own.query("agent == 'best'")["mean_return"]))
+
+
+def test_a_play_that_providers_share_does_not_narrow_a_band(results):
+    one = results.plays.head(1)
+    _, _, half = charts._curve(pd.concat([one] * 4, ignore_index=True), 1.0)
+    assert half == pytest.approx((one["return_high"] - one["mean_return"]).to_numpy())
+
+
+def test_without_a_similarity_the_least_loss_is_best():
+    losses = {0: 0.3, 1: None, 2: 0.1, 3: 0.1}
+    assert best_sample({number: {"similarity": None, "value_loss": loss} for number, loss in losses.items()}) == 2
+
+
+def test_the_summary_counts_only_the_failures_of_this_plan(tmp_path):
+    settings = {"maps": "GridAbs-3x3-none", "providers": "random:99", "planners": []}
+    counts = [study.run(study.plan(settings | {"samples": n}), tmp_path).failed_samples for n in (3, 2)]
+    assert counts == [3, 2]
