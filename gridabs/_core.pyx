@@ -24,6 +24,7 @@ include "_kernels/abstraction/transport.pxi"
 include "_kernels/abstraction/metric.pxi"
 
 include "_kernels/planning/solve.pxi"
+include "_kernels/planning/policy.pxi"
 include "_kernels/planning/agent.pxi"
 include "_kernels/planning/rollout.pxi"
 include "_kernels/planning/tree.pxi"

@@ -13,7 +13,8 @@ import numpy.typing as npt
 
 from gridabs import _core
 from gridabs._util import checks
-from gridabs._util.arrays import Flags, Floats, Ints, Numbers, offsets, owners, read_only
+from gridabs._util.arrays import Flags, Floats, Ints, Numbers, is_frozen, offsets, owners, read_only
+from gridabs._util.chances import without_rounding
 from gridabs.errors import InputError, LimitError
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class MDP:
 
     A *pair* is a state with one of its available actions. State `s` owns the pairs `first_pair[s]:first_pair[s + 1]`,
     in rising order of action, and pair `p` owns the outcomes `first_outcome[p]:first_outcome[p + 1]`. A terminal state
-    may store pairs, but is absorbing and worth 0. The constructor takes over the arrays that it is given.
+    may store pairs, but is absorbing and worth 0. The constructor copies any array that could still be written to.
 
     Attributes:
         n_actions: Actions are numbered from 0 to `n_actions - 1`.
@@ -70,6 +71,9 @@ class MDP:
         walls: [rows, columns] The map; None unless it is a grid.
         facts: [n_states] What is true in each state; or None.
         goal_facts: What makes a state a goal; or None.
+        terminal_reward: [n_states] What terminal states pay, a move after they are entered; or None. The `reward` of
+            the outcomes that enter them includes it.
+        terminal_discount: The discount at which `reward` includes it. Under another `gamma`, that is put right.
 
     Example:
         >>> mdp = gridabs.load(["S.G"])
@@ -96,6 +100,8 @@ class MDP:
     walls: Flags | None = None
     facts: Sequence[Sequence[str]] | None = None
     goal_facts: Sequence[str] | None = None
+    terminal_reward: Floats | None = None
+    terminal_discount: float | None = None
     kernel: _core.Model = dataclasses.field(init=False)  # the same arrays, as the compiled core sees them
 
     def __post_init__(self) -> None:
@@ -114,7 +120,26 @@ class MDP:
             given = getattr(self, name)
             if given is not None and not (isinstance(given, Sequence) and len(given) == size):
                 raise InputError(f"{name} must be a list of {size} entries")
+        for name in ("action_names", "facts", "goal_facts"):
+            if isinstance(getattr(self, name), list):
+                keep(name, tuple(tuple(item) if isinstance(item, list) else item for item in getattr(self, name)))
         keep("kernel", _core.Model(self))
+        if self.terminal_reward is not None:
+            self._include_terminal_rewards()
+
+    def _include_terminal_rewards(self) -> None:
+        keep = partial(object.__setattr__, self)
+        paid = _table("terminal_reward", self.terminal_reward, np.float64)
+        if paid.shape != (self.n_states,) or paid[~self.terminal].any():
+            raise InputError(f"terminal_reward must have the shape ({self.n_states},), with 0 for any other state")
+        if paid[self.start > 0].any():
+            raise InputError("an episode cannot start in a terminal state that pays, since no move collects its reward")
+        keep("terminal_reward", paid)
+        missing = self.gamma - checks.real("terminal_discount", self.terminal_discount or 0, 0, 1)
+        keep("terminal_discount", self.gamma)
+        if missing:
+            keep("reward", read_only(self.reward + missing * paid[self.next_state]))
+            keep("kernel", _core.Model(self))
 
     @classmethod
     def from_outcomes(
@@ -140,12 +165,13 @@ class MDP:
             state: [n_rows] Where the move starts.
             action: [n_rows] The action taken.
             next_state: [n_rows] Where it leads.
-            probability: [n_rows] The chance of this outcome. Those of one state and action sum to 1.
+            probability: [n_rows] The chance of this outcome. Those of one state and action sum to 1, but for rounding.
             reward: [n_rows] What this outcome pays.
             n_states: By default one more than the highest state named.
             n_actions: By default one more than the highest action named.
             terminal: A list of states, or a mask [n_states].
-            goal: A list of states, or a mask [n_states]. By default every terminal state.
+            goal: A list of states, or a mask [n_states]. By default the terminal states that it pays to enter or, if
+                none does, those that cost least.
             start: A state, or a distribution [n_states].
             **details: Further fields, such as `gamma`.
 
@@ -175,18 +201,22 @@ class MDP:
         rows = np.flatnonzero(chances != 0)
         rows = rows[np.argsort(pair[rows], kind="stable")]
         ends = checks.mask("terminal", terminal, n_states)
-        goals = ends if goal is None else checks.mask("goal", goal, n_states)
+        if goal is None:
+            moves = rows[~ends[states[rows]]]
+            goals = best_endings(ends, targets[moves], rewards[moves])
+        else:
+            goals = checks.mask("goal", goal, n_states)
         unmerged = cls(
             n_actions=n_actions,
             first_pair=offsets(np.bincount(keys // n_actions, minlength=n_states)),
             action=keys % n_actions,
             first_outcome=offsets(np.bincount(pair[rows], minlength=len(keys))),
             next_state=targets[rows].astype(np.int32),
-            probability=chances[rows],
-            reward=rewards[rows],
+            probability=read_only(without_rounding(chances[rows], pair[rows])),
+            reward=read_only(rewards[rows]),
             terminal=ends | goals,
             goal=goals,
-            start=_start_distribution(start, n_states),
+            start=start_distribution(start, n_states),
             **details,
         )
         return unmerged.with_pairs(unmerged.first_pair, unmerged.action, np.arange(unmerged.n_pairs, dtype=np.int32))
@@ -332,6 +362,25 @@ def once_per_model(function: Callable[[MDP], T]) -> Callable[[MDP], T]:
     return remembered
 
 
+def best_endings(terminal: Flags, entered: Numbers, paid: Floats) -> Flags:
+    """[n_states] The terminal states that count as goals, given what moves have `paid` [n] and `entered` [n].
+
+    They are those that it pays to enter or, if none does, those that cost least. A reward for a whole action also
+    goes to its unlucky outcomes, so endings that always pay go before those that only may.
+    """
+    ending = terminal[entered]
+    if not ending.any():
+        return terminal
+    most = np.full(len(terminal), -np.inf)
+    least = np.full(len(terminal), np.inf)
+    np.fmax.at(most, entered[ending], paid[ending])
+    np.fmin.at(least, entered[ending], paid[ending])
+    if most.max() <= 0:
+        return np.asarray(terminal & (most == most.max()))
+    always_pays = (most > 0) & (least > 0)
+    return always_pays if always_pays.any() else most > 0
+
+
 def outcomes_of(mdp: MDP, pairs: Ints, labels: Ints | None = None) -> Outcomes:
     """The outcome arrays of copies of `pairs`, with next states mapped through `labels`."""
     return _core.blend(mdp.kernel, np.arange(len(pairs) + 1, dtype=np.int32), pairs, None, labels)
@@ -345,20 +394,25 @@ def states_with(mdp: MDP, pairs: Flags) -> Flags:
 
 
 def _table(name: str, values: object, dtype: type, dimensions: int = 1) -> Numbers:
-    """`values` as kernels need them: contiguous, of `dtype` and read-only."""
+    """`values` as kernels need them: contiguous, of `dtype`, and beyond the reach of whoever gave them."""
     array = checks.numeric(name, values, integers=dtype is np.int32)
     if array.ndim != dimensions:
         raise InputError(f"{name} must be a {dimensions}-dimensional array, not one of the shape {array.shape}")
     table = np.require(array, dtype, ["C", "A"])
     if dtype is np.int32 and table is not array and not np.array_equal(table, array):
         raise InputError(f"{name} must fit in 32 bits")
+    if table is array and not is_frozen(table):
+        table = table.copy()
     return read_only(table)
 
 
-def _start_distribution(start: npt.ArrayLike, n_states: int) -> Floats:
+def start_distribution(start: npt.ArrayLike, n_states: int) -> Floats:
+    """[n_states] The distribution that `start`, a state or a distribution, stands for."""
     given = checks.numeric("start", start)
     if given.ndim:
-        return given.astype(np.float64)
+        if given.shape != (n_states,):
+            raise InputError(f"start must be a state, or a chance for each of {n_states} states, not {given.shape}")
+        return without_rounding(given.astype(np.float64), np.zeros(n_states, np.int32))
     distribution = np.zeros(n_states)
     distribution[checks.whole("start", given.item(), 0, n_states - 1)] = 1
-    return distribution
+    return read_only(distribution)

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 from gridabs._util import checks
 from gridabs._util.json_data import Json, to_json
-from gridabs._util.secrets import redact
+from gridabs._util.secrets import hide, redact
+from gridabs._util.text import printable
 from gridabs.errors import GridAbsError, InputError, LimitError, UnsupportedModelError
 from gridabs.spec import Spec, read_value
 
@@ -89,12 +90,23 @@ def is_bug(error: Exception) -> bool:
     return isinstance(error, InputError) or not isinstance(error, GridAbsError)
 
 
-def blame(error: Exception) -> str:
-    """An exception in a user's plug-in, and the innermost place outside any library that it passed through."""
+def options_of(plugin: object) -> list[object]:
+    """Where a plug-in may keep its secrets: the keywords of a `partial`, or an object's attributes."""
+    if isinstance(plugin, partial):
+        return [plugin.keywords, *options_of(plugin.func)]
+    attributes = getattr(plugin, "__dict__", {})
+    inner = attributes.get("provider")
+    own = {name: value for name, value in attributes.items() if isinstance(value, str)}
+    return [own, *(options_of(inner) if callable(inner) else ())]
+
+
+def blame(error: Exception, plugin: object) -> str:
+    """An exception in a user's `plugin`, and the innermost place outside any library that it passed through."""
     import traceback
 
     libraries = ("site-packages", f"{Path(__file__).parent}{os.sep}", str(Path(contextlib.__file__).parent))
-    text = f"{type(error).__name__}: {error}"
+    environment = {name: value for name, value in os.environ.items() if name != "PWD"}  # which is no password
+    text = printable(hide(f"{type(error).__name__}: {error}", [environment, *options_of(plugin)]))
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if not any(library in frame.filename for library in libraries):
             return f"{text} ({Path(frame.filename).name}, line {frame.lineno})"

@@ -153,8 +153,11 @@ def _read_options(text: str) -> dict[str, Any]:
         if found[1] in options:
             raise InputError(f"the option {found[1]} is given twice", subject=found[1])
         options[found[1]], text = _cut_value(text[found.end() :])
-    for name, _ in find_secrets(options):
-        raise InputError(f"{name} cannot be part of a name, which results show; read it from the environment")
+    for secret in find_secrets(options):
+        if secret.name:  # one inside a URL can be left out of the name
+            raise InputError(
+                f"{secret.name} cannot be part of a name, which results show; read it from the environment"
+            )
     return options
 
 

@@ -69,3 +69,29 @@ def any_model(seed):
 def random_partition(mdp, seed):
     rng = np.random.default_rng(seed)
     return gridabs.Abstraction(rng.integers(rng.integers(1, 2 * mdp.n_states), size=mdp.n_states))
+
+
+def sailing(size, gamma=1.0):
+    """Vanderbei's lake: each move costs from 1 to 4, by its angle to a wind that shifts."""
+    headings = [(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)]
+    shifts = [(0.3, 0.4, 0.3), *[(0.4, 0.3, 0.3)] * 3, (0.4, 0.2, 0.4), *[(0.3, 0.3, 0.4)] * 3]
+    number = np.arange(size * size * 8).reshape(size, size, 8)
+    rows = []
+    for (row, column, wind), state in np.ndenumerate(number):
+        for action, (down, right) in enumerate(headings):
+            angle = min((action - wind) % 8, (wind - action) % 8)
+            if angle < 4 and 0 <= row + down < size and 0 <= column + right < size:
+                for shift, chance in zip((-1, 0, 1), shifts[wind], strict=True):
+                    rows.append(
+                        (state, action, number[row + down, column + right, (wind + shift) % 8], chance, -1 - angle)
+                    )
+    return gridabs.MDP.from_outcomes(*zip(*rows, strict=True), terminal=number[-1, -1], gamma=gamma)
+
+
+def walk(size, forward=0.5, reward=-1, **options):
+    """A random walk from a wall at state 0 to an end at the last state."""
+    state = np.arange(size - 1).repeat(2)
+    target = np.maximum(state + np.tile([-1, 1], size - 1), 0)
+    chances = np.tile([1 - forward, forward], size - 1)
+    rewards = np.full(len(state), reward)
+    return gridabs.MDP.from_outcomes(state, 0 * state, target, chances, rewards, terminal=[size - 1], **options)

@@ -150,8 +150,9 @@ class Simulator:
         state, reward = self.step(state, self.rng.choice(list(self.table[state])))
         return reward + self.gamma * self.rollout(state, moves - 1)
 
-    def uct(self, root, simulations, depth, c):
-        """The mean return of each root action."""
+    def uct(self, root, simulations, depth, c, scale, widens):
+        """The mean return of each root action. If it `widens`, the `scale` of c is at least the returns' deviation."""
+        totals, spread = [], scale
         visits, returns = Counter(), defaultdict(list)
 
         def simulate(history, state, moves):
@@ -161,7 +162,7 @@ class Simulator:
 
             def bound(action):
                 seen = returns[history, action]
-                bonus = c * math.sqrt(math.log(visits[history] - 1) / len(seen)) if seen else math.inf
+                bonus = c * spread * math.sqrt(math.log(visits[history] - 1) / len(seen)) if seen else math.inf
                 return (sum(seen) / len(seen) if seen else 0) + bonus, self.rng.random()
 
             action = max(self.table[state], key=bound)
@@ -171,5 +172,7 @@ class Simulator:
             return value
 
         for _ in range(simulations):
-            simulate((), root, depth)
+            totals.append(simulate((), root, depth))
+            if widens:
+                spread = max(scale, np.std(totals))
         return {action: np.mean(returns[(), action]) for action in self.table[root]}

@@ -17,9 +17,18 @@ Array = TypeVar("Array", bound=Numbers)
 
 
 def read_only(array: Array) -> Array:
-    """Return `array`, which can no longer be written to."""
+    """Return `array`, after which neither it nor the array that it is a view of can be written to."""
     array.flags.writeable = False
+    if isinstance(array.base, np.ndarray):
+        read_only(array.base)
     return array
+
+
+def is_frozen(array: Numbers) -> bool:
+    """Whether `array` is read-only, and so is the array that owns its memory."""
+    if array.flags.writeable:
+        return False
+    return array.flags.owndata or (isinstance(array.base, np.ndarray) and is_frozen(array.base))
 
 
 def offsets(counts: Numbers) -> Ints:

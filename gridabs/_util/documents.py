@@ -13,7 +13,7 @@ import pydantic
 import yaml
 
 from gridabs._util import checks
-from gridabs._util.secrets import redact
+from gridabs._util.secrets import hide
 from gridabs.errors import InputError, LimitError, UnknownNameError
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Document:
             raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
         except InputError:
             raise
-        except ValueError:  # a value that its explicit tag does not fit
+        except (ValueError, LookupError, AttributeError, TypeError):  # a value that its explicit tag does not fit
             raise InputError(f"{path} is not valid YAML: a value does not fit its !!tag") from None
         except RecursionError:
             raise LimitError(f"{path} is nested too deeply") from None
@@ -104,7 +104,7 @@ class Document:
         try:
             yield
         except InputError as error:
-            raise error.reworded(f"{self._where(place, error.subject)}: {redact(str(error))}") from None
+            raise error.reworded(f"{self._where(place, error.subject)}: {hide(str(error), self.data)}") from None
 
     def _where(self, place: Place, subject: str | None) -> str:
         if self.root is None:

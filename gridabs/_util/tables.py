@@ -5,6 +5,8 @@ import textwrap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from gridabs._util.text import printable
+
 
 @dataclass(frozen=True)
 class Table:
@@ -17,13 +19,14 @@ class Table:
 
     def text(self) -> str:
         """In aligned columns."""
-        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        header, *rows = ([printable(cell) for cell in row] for row in (self.header, *self.rows))
+        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
         lines = [
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in (self.header, ["-" * width for width in widths], *self.rows)
+            for row in (header, ["-" * width for width in widths], *rows)
         ]
         notes = [textwrap.fill(note, 100, subsequent_indent="  ") for note in self.notes]
-        return "\n\n".join(filter(None, [self.title, "\n".join(lines), "\n".join(notes)]))
+        return printable("\n\n".join(filter(None, [self.title, "\n".join(lines), "\n".join(notes)])))
 
     def html(self) -> str:
         """As HTML, in which every cell stays text."""

@@ -1,6 +1,9 @@
 """Small pieces of wording."""
 
+import re
 from collections.abc import Iterable
+
+_UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|\r(?!\n)")
 
 
 def and_list(items: Iterable[object]) -> str:
@@ -12,5 +15,5 @@ def and_list(items: Iterable[object]) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` with NULs and halves of surrogate pairs, which files and databases refuse, written as escapes."""
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+    """`text` with escapes for all that terminals obey, or that files, databases or XML refuse. Lines and tabs stay."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

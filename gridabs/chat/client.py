@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import json
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,8 @@ import numpy as np
 
 from gridabs._util import checks
 from gridabs._util.json_data import Json
+from gridabs._util.secrets import redact
+from gridabs._util.text import printable
 from gridabs.chat import journal
 from gridabs.chat.backends.langchain import backend_for
 from gridabs.chat.backends.ollama import Ollama
@@ -201,7 +202,7 @@ class Chat:
     def _redact(self, message: str) -> str:
         for secret in sorted(filter(None, self._backend.secrets), key=len, reverse=True):
             message = message.replace(secret, "***")
-        return re.sub(r"://[^/\s]*@", "://", message)[:500]
+        return printable(redact(message))[:500]
 
     def _failure(self, cause: Cause, made: int, calls: list[Call], problem: str | None) -> GridAbsError:
         kind: type[GridAbsError] = ProviderError

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gridabs._util.text import printable
 from gridabs._version import __version__
 from gridabs.cli import evaluate, plan, prompt, show, study
 from gridabs.errors import GridAbsError
@@ -37,4 +38,4 @@ def main() -> None:
     try:
         app(prog_name="gridabs")
     except (GridAbsError, OSError, MemoryError) as error:
-        sys.exit(f"error: {' '.join(str(error).split()) or type(error).__name__}")
+        sys.exit(f"error: {printable(' '.join(str(error).split())) or type(error).__name__}")

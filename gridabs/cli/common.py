@@ -26,6 +26,9 @@ Gamma = Annotated[float | None, _model_option("The discount; 0.85 unless given."
 Start = Annotated[str | None, _model_option("The start cell, counted from 0.", "ROW,COLUMN")]
 Goal = Annotated[str | None, _model_option("The goal cell, counted from 0.", "ROW,COLUMN")]
 Format = Annotated[str | None, _model_option("The map's format, where the file does not settle it.")]
+Legend = Annotated[
+    list[str] | None, _model_option("What other symbols stand for, such as E=goal. Repeat it.", "SYMBOLS=MEANING")
+]
 Domain = Annotated[Path | None, _model_option("The PDDL domain of a PDDL problem.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same results.")]
 MaxSteps = Annotated[int | None, typer.Option(help="The move limit; by default it follows from the map.")]
@@ -42,6 +45,11 @@ def load_model(context: typer.Context) -> MDP:
         except ValueError:
             raise InputError(f"--{name} must be ROW,COLUMN, such as 0,3, not {options[name]!r}") from None
         options[name] = (row, column)
+    for entry in context.params.get("legend") or ():
+        symbols, _, meaning = entry.rpartition("=")
+        if not symbols:
+            raise InputError(f"--legend must be SYMBOLS=MEANING, such as E=goal, not {entry!r}")
+        options.setdefault("legend", {})[symbols] = meaning
     return load(context.params["source"], **options)
 
 

@@ -58,6 +58,7 @@ def evaluate(
     start: common.Start = None,
     goal: common.Goal = None,
     format: common.Format = None,
+    legend: common.Legend = None,
     domain: common.Domain = None,
 ) -> None:
     """Score each provider's grouping of MAP, and plan with it."""

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gridabs._util.tables import number
+from gridabs._util.text import printable
 from gridabs.cli import common
 from gridabs.drawing import draw, draw_text
 from gridabs.mdp import MDP
@@ -36,6 +37,7 @@ def plan(
     start: common.Start = None,
     goal: common.Goal = None,
     format: common.Format = None,
+    legend: common.Legend = None,
     domain: common.Domain = None,
 ) -> None:
     """Play one episode of MAP with a planner, and print and draw its moves."""
@@ -47,9 +49,9 @@ def plan(
         spec = registry.parse(planner)
         made = registry.create(spec)
         played = trajectory(mdp, made, grouping, max_steps=max_steps, seed=seed)
-    print(_summary(mdp, spec.name, played, getattr(made, "work_unit", "simulations")))
+    print(printable(_summary(mdp, spec.name, played, getattr(made, "work_unit", "simulations"))))
     names = [str(action) if mdp.action_names is None else mdp.action_names[action] for action in played.actions]
-    print(*names, sep="\n" if mdp.coordinates is None else " ")
+    print(*map(printable, names), sep="\n" if mdp.coordinates is None else " ")
     if mdp.coordinates is not None:
         print(f"\n{draw_text(mdp, grouping, path=played.states, color=common.wants_color())}")
     if out is not None:

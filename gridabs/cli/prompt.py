@@ -35,6 +35,7 @@ def prompt(
     start: common.Start = None,
     goal: common.Goal = None,
     format: common.Format = None,
+    legend: common.Legend = None,
     domain: common.Domain = None,
 ) -> None:
     """Print the exact prompt that an LLM gets for MAP. No server is needed."""

@@ -26,6 +26,7 @@ def show(
     start: common.Start = None,
     goal: common.Goal = None,
     format: common.Format = None,
+    legend: common.Legend = None,
     domain: common.Domain = None,
 ) -> None:
     """Draw MAP with a provider's clusters, beside the exact abstraction, and mark the wrongly merged cells."""

@@ -7,6 +7,7 @@ import numpy.typing as npt
 
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Ints
+from gridabs._util.text import printable
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction, refine, wrongly_merged
 from gridabs.drawing.layout import Layout, pastel
 from gridabs.errors import InputError
@@ -41,14 +42,14 @@ class Scene:
     @property
     def heading(self) -> str:
         """The model's name and size."""
-        heading = f"{self.mdp.name}: {self.mdp.n_states:,} states"
+        heading = f"{printable(self.mdp.name)}: {self.mdp.n_states:,} states"
         return heading if self.layout.is_map else f"{heading}, in reading order"
 
 
 def make_scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLike, title: str | None) -> Scene:
     """Check the arguments of `draw`, and work out what it shows."""
     if title is not None:
-        checks.instance("title", title, str)
+        title = printable(checks.instance("title", title, str))
     layout = Layout.of(check_mdp(mdp))
     candidate = as_abstraction(mdp, abstraction)
     states = checks.numeric("path", path, integers=True).astype(np.int64)

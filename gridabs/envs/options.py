@@ -10,7 +10,7 @@ import numpy.typing as npt
 from gridabs._util import checks
 from gridabs.abstraction.options.multitime import GroundActions, dead_end, ground_states
 from gridabs.abstraction.options.option import BoundOption, Option, bind
-from gridabs.envs.wrappers import AbstractionWrapper
+from gridabs.envs.wrappers import AbstractionWrapper, ground_spaces
 from gridabs.errors import InputError, LimitError
 from gridabs.sources.loading import layers, load
 
@@ -51,7 +51,7 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
         mdp = load(env)
         self.mdp = mdp
         shown = env.observation_space, env.action_space
-        ground = gym.spaces.Discrete(mdp.n_states), gym.spaces.Discrete(mdp.n_actions)
+        ground = ground_spaces(env, mdp)
         if shown != ground or any(isinstance(layer, AbstractionWrapper) for layer in layers(env)):
             raise InputError("options run on ground states and actions, which this environment does not show")
         # A spec holds them as dicts.

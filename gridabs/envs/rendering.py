@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridabs._util import checks
+from gridabs._util.text import printable
 from gridabs.drawing.layout import Layout
 from gridabs.mdp import MDP
 from gridabs.sources.grid.cells import SYMBOLS
@@ -47,7 +48,7 @@ class Renderer:
             if self.mdp.terminal[state]:
                 heading += " (goal)" if self.mdp.goal[state] else " (terminal)"
             facts = () if self.mdp.facts is None else self.mdp.facts[state]
-            return "".join([f"{heading}\n", *(f"  {fact}\n" for fact in facts)])
+            return printable("".join([f"{heading}\n", *(f"  {fact}\n" for fact in facts)]))
         row, column = self._layout.places[state].tolist()
         at = 2 * (row * self._layout.cells.shape[1] + column)
         return f"{self._map_text[:at]}@{self._map_text[at + 1 :]}"

@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from gridabs import _core
 from gridabs._util import checks
@@ -55,20 +56,48 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
         super().__init__(_core.View(self.mdp), render_mode == "human")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
-        """Start an episode, from `seed` if one is given. `options` is not used. Returns the state and the info."""
+        """Start an episode.
+
+        Args:
+            seed: The seed of this episode and the next ones.
+            options: Its key `start`, a state or a (row, column), is where this episode starts.
+
+        Returns:
+            The state and the info.
+        """
+        start = -1 if options is None else chosen_start(self.mdp, options)
         if seed is not None:
             seed = checks.seed(seed)
             super().reset(seed=seed)
         elif self.np_random is not self._seeded_by:  # never seeded, or given another generator since
             seed = int(self.np_random.integers(2**63))
         self._seeded_by = self._np_random
-        return self._restart(seed)
+        return self._restart(seed, start)
 
     def render(self) -> Any:
         """The current state as text, or as an image [height, width, 3]; in the `human` mode, None."""
         if self.state < 0:
             raise InputError("call reset() before render()")
         return self._renderer.frames([self.state])[0]
+
+
+def chosen_start(mdp: MDP, options: dict[str, Any]) -> int:
+    """The state that the `options` of `reset` ask to start in, or -1."""
+    for name in checks.instance("options", options, dict):
+        checks.one_of("option of reset", name, ("start", "reset_mask"))  # Gymnasium may pass the mask on to each copy
+    if options.get("start") is None:
+        return -1
+    given = checks.numeric("start", options["start"], integers=True)
+    if given.shape == (2,) and mdp.coordinates is not None:
+        found = np.flatnonzero((mdp.coordinates == given).all(axis=1))
+        if len(found) != 1:
+            raise InputError(f"the start {tuple(given.tolist())} is not a cell that can be reached in {mdp.name}")
+        state = int(found[0])
+    else:
+        state = checks.whole("start", given.tolist(), 0, mdp.n_states - 1)
+    if mdp.terminal[state]:
+        raise InputError(f"the start {options['start']} is terminal, so the episode would have no move")
+    return state
 
 
 def model_for(source: object, options: dict[str, Any]) -> MDP:

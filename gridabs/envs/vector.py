@@ -12,8 +12,9 @@ from gymnasium.vector.utils import batch_space
 from gridabs import _core
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Longs
+from gridabs.envs.limits import BY_SIZE
 from gridabs.envs.rendering import METADATA, Renderer
-from gridabs.envs.single import model_for
+from gridabs.envs.single import chosen_start, model_for
 from gridabs.errors import InputError
 from gridabs.solving.horizon import time_limit
 
@@ -59,7 +60,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, (m.value for m in _MODES)))
         self.mdp = model_for(map, options)
-        if max_episode_steps is None:
+        if max_episode_steps is None or (isinstance(max_episode_steps, int) and max_episode_steps == BY_SIZE):
             limit = time_limit(self.mdp.n_states)
         elif isinstance(max_episode_steps, int) and max_episode_steps == -1:
             limit = NO_LIMIT
@@ -82,12 +83,14 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
 
         Args:
             seed: Copy `i` is seeded with `seed + i`, or from a list [num_envs].
-            options: Its key `reset_mask`, booleans [num_envs], resets only some copies.
+            options: Its key `reset_mask`, booleans [num_envs], resets only some copies. `start`, a state or a (row,
+                column), is where these episodes start.
 
         Returns:
             The states [num_envs], and the info.
         """
         which = reset_mask(options, self.num_envs)
+        start = chosen_start(self.mdp, options or {})
         if not (self._batch.started or which.all()):
             raise InputError("the first reset() must reset every environment")
         seeds, given = self._seeds(seed)
@@ -97,7 +100,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
             self._batch.seed(self.np_random.integers(2**63, size=self.num_envs, dtype=np.uint64), which)
         self._seeded_by = self._np_random
         self._batch.seed(seeds, given & which)
-        result = self._batch.reset(self._view, which)
+        result = self._batch.reset(self._view, which, start)
         if self.render_mode == "human":
             self.render()
         return result

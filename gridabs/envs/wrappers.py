@@ -9,12 +9,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from gridabs import _core
+from gridabs._util import checks
 from gridabs._util.arrays import Flags, Longs
-from gridabs.abstraction import Abstraction, translate
+from gridabs.abstraction import Abstraction, translation
 from gridabs.envs.vector import MDPVectorEnv, Reset, Seeds, Step, reset_mask
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
 from gridabs.providers.asking import ProviderLike, abstract
+from gridabs.sources.gym_tables import MAX_ADDED_STATES
 from gridabs.sources.loading import AnyEnv, layers, load
 
 
@@ -28,6 +30,7 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
         env: The environment.
         abstraction: A provider's name, a provider, which is asked once, or the clusters themselves.
         seed: The provider's seed.
+        translate: With False, only the observations change. Then even an exact abstraction need not be an MDP.
 
     Attributes:
         mdp: The ground model.
@@ -41,21 +44,23 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
         (0, {'ground_state': 0})
     """
 
-    def __init__(self, env: gym.Env[Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0) -> None:
+    def __init__(
+        self, env: gym.Env[Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0, translate: bool = True
+    ) -> None:
         if not isinstance(env, gym.Env):
             hint = "use VectorAbstractionWrapper" if isinstance(env, gym.vector.VectorEnv) else "gym.make makes one"
             raise InputError(f"AbstractionWrapper needs a single environment, not a {type(env).__name__}; {hint}")
-        self.mdp = _ground_model(env, env.observation_space, env.action_space)
+        self.mdp = _ground_model(env)
         self.abstraction = abstract(self.mdp, abstraction, seed=seed)
-        view = _view(self.mdp, self.abstraction)
-        _core.Translator.__init__(self, view)
+        self.translate = translate
+        _core.Translator.__init__(self, _view(self.mdp, self.abstraction, translate))
         gym.Wrapper.__init__(self, env)
         self.observation_space = gym.spaces.Discrete(len(self.abstraction))
 
     @property
     def _saved_kwargs(self) -> dict[str, Any]:  # type: ignore[override]
         # The spec holds plain clusters, since a provider may be neither repeatable nor fit to copy.
-        return {"abstraction": self.abstraction.clusters}
+        return {"abstraction": self.abstraction.clusters, "translate": self.translate}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """Reset the environment with `seed` and `options`. Returns the cluster and the info."""
@@ -69,6 +74,7 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         env: A vector environment whose copies share one model.
         abstraction: A provider's name, a provider, which is asked once, or the clusters themselves.
         seed: The provider's seed.
+        translate: With False, only the observations change.
 
     Example:
         >>> envs = gridabs.VectorAbstractionWrapper(gym.make_vec("GridAbs-9x9-perfect", num_envs=8), "exact")
@@ -77,13 +83,18 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
     """
 
     def __init__(
-        self, env: gym.vector.VectorEnv[Any, Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0
+        self,
+        env: gym.vector.VectorEnv[Any, Any, Any],
+        abstraction: ProviderLike = "exact",
+        *,
+        seed: int = 0,
+        translate: bool = True,
     ) -> None:
         if not isinstance(env, gym.vector.VectorEnv):
             raise InputError(f"VectorAbstractionWrapper needs a vector environment, not a {type(env).__name__}")
-        self.mdp = _ground_model(env, env.single_observation_space, env.single_action_space)
+        self.mdp = _ground_model(env)
         self.abstraction = abstract(self.mdp, abstraction, seed=seed)
-        self._view = _view(self.mdp, self.abstraction)
+        self._view = _view(self.mdp, self.abstraction, translate)
         super().__init__(env)
         self.single_observation_space = gym.spaces.Discrete(len(self.abstraction))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -152,16 +163,33 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         return states
 
 
-def _ground_model(env: AnyEnv, observations: gym.Space[Any], actions: gym.Space[Any]) -> MDP:
+def ground_spaces(env: AnyEnv, mdp: MDP) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    """The spaces in which `env` shows the states and the actions of its model `mdp`."""
+    shown, _ = _spaces(env.unwrapped)
+    # A table's model may have added states for the endings of moves, which the environment never shows.
+    if not (isinstance(shown, gym.spaces.Discrete) and 0 <= mdp.n_states - shown.n <= MAX_ADDED_STATES):
+        shown = gym.spaces.Discrete(mdp.n_states)
+    return shown, gym.spaces.Discrete(mdp.n_actions)
+
+
+def _spaces(env: AnyEnv) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    if isinstance(env, gym.vector.VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def _ground_model(env: AnyEnv) -> MDP:
     """The model of `env`, whose spaces must be its states and its actions."""
     if any(isinstance(layer, AbstractionWrapper | VectorAbstractionWrapper) for layer in layers(env)):
         raise InputError("the environment already shows clusters; wrap the one beneath it")
     mdp = load(env)
-    for kind, space, size in (("observation", observations, mdp.n_states), ("action", actions, mdp.n_actions)):
-        if space != gym.spaces.Discrete(size):
-            raise InputError(f"the {kind} space is {space}, not the model's Discrete({size}); wrap in the other order")
+    for kind, space, wanted in zip(("observation", "action"), _spaces(env), ground_spaces(env, mdp), strict=True):
+        if space != wanted:
+            raise InputError(f"the {kind} space is {space}, not the model's {wanted}; wrap in the other order")
     return mdp
 
 
-def _view(mdp: MDP, abstraction: Abstraction) -> _core.View:
-    return _core.View(mdp, abstraction.labels, translate(mdp, abstraction))
+def _view(mdp: MDP, abstraction: Abstraction, translate: bool) -> _core.View:
+    if checks.instance("translate", translate, bool):
+        return _core.View(mdp, abstraction.labels, translation.translate(mdp, abstraction))
+    return _core.View(mdp, abstraction.labels, translation.untranslated(mdp))

@@ -10,6 +10,7 @@ import numpy as np
 
 from gridabs._util import checks
 from gridabs._util.tables import Table, Tabular, number
+from gridabs._util.text import printable
 from gridabs.abstraction import Abstraction
 from gridabs.errors import InputError, LimitError
 from gridabs.evaluation.jobs import SampleJob
@@ -87,12 +88,12 @@ class Tradeoff(Tabular):
                 if not any(np.all(np.abs(np.subtract(place, other)) < label_size) for other in labelled):
                     axes.annotate(f"{epsilon:g}", place, (0, 5), textcoords="offset points", ha="center", fontsize=8)
                     labelled.append(place)
-            axes.set_title(name, parse_math=False)
+            axes.set_title(printable(name), parse_math=False)
             axes.set_xlabel("compression (bits a step)")
             axes.margins(0.1, 0.12)
             axes.grid(alpha=0.3)
         panels[0].set_ylabel("value loss")
-        figure.suptitle(f"{self.mdp.name}: points are labelled with their tolerance", parse_math=False)
+        figure.suptitle(f"{printable(self.mdp.name)}: points are labelled with their tolerance", parse_math=False)
         return figure
 
 

@@ -36,6 +36,10 @@ class CompiledPlanner(ABC):
         """What its results depend on."""
         return describe_fields(self.name, self)
 
+    def revision(self, mdp: MDP) -> int:
+        """How often its play on `mdp` has changed between releases. A study compares only plays of one revision."""
+        return 0
+
     @abstractmethod
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
         """Do the work that all episodes in `mdp` under `abstraction` share. Returns a maker of one agent a thread."""

@@ -12,6 +12,9 @@ from gridabs.errors import InputError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import MAX_DEPTH, MAX_SIMULATIONS, AgentFactory, CompiledPlanner
 
+# An option discounts at least this much, or dawdling would cost it less than the noise of its estimates.
+MAX_OPTION_GAMMA = 0.8
+
 
 class _SearchArguments(NamedTuple):
     """What the core's `TreeSearch` takes, in its order."""
@@ -21,6 +24,7 @@ class _SearchArguments(NamedTuple):
     simulations: int
     depth: int
     exploration: float
+    widening_rate: float
     rollouts: _core.Rollouts | None
 
 
@@ -37,10 +41,26 @@ class TreePlanner(CompiledPlanner):
         checks.whole("depth", self.depth, 1, MAX_DEPTH)
         checks.real("c", self.c)
 
+    def revision(self, mdp: MDP) -> int:
+        return 1 if self._widening_rate(mdp) else 0
+
     def _uct_arguments(self, mdp: MDP, abstraction: Abstraction | None) -> _SearchArguments:
         merged = None if abstraction is None else quotient(mdp, abstraction)
         rollouts = _core.Rollouts((mdp if merged is None else merged.mdp).kernel, self.depth)
-        return _SearchArguments(mdp.kernel, merged, self.simulations, self.depth, self.c * reward_range(mdp), rollouts)
+        return self._arguments(mdp, merged, rollouts)
+
+    def _arguments(self, mdp: MDP, merged: Quotient | None, rollouts: _core.Rollouts | None) -> _SearchArguments:
+        exploration = self.c * reward_range(mdp)
+        rate = self._widening_rate(mdp)
+        return _SearchArguments(mdp.kernel, merged, self.simulations, self.depth, exploration, rate, rollouts)
+
+    def _widening_rate(self, mdp: MDP) -> float:
+        """0 unless the rewards along the way can add up to more than the range of a single move's."""
+        lowest, highest = mdp.kernel.step_rewards
+        moves = self.depth if mdp.gamma == 1 else (1 - mdp.gamma**self.depth) / (1 - mdp.gamma)
+        if max(-lowest, highest, 0) * moves <= reward_range(mdp):
+            return 0.0
+        return 1 / reward_range(mdp)
 
 
 @dataclass(frozen=True)
@@ -50,7 +70,8 @@ class MCTS(TreePlanner):
     Attributes:
         simulations: For each move.
         depth: The most moves of one simulation, in the tree and the rollout together.
-        c: The exploration constant, which is scaled by the range of the model's rewards.
+        c: The exploration constant. It is scaled by the range of the model's rewards or, where they add up along
+            the way, by the standard deviation of the returns that the search has seen, if that is more.
 
     Example:
         >>> values = MCTS(simulations=50).action_values(gridabs.load(["SG"]), state=0)
@@ -125,10 +146,16 @@ class HierarchicalMCTS(TreePlanner):
 
     name = "hierarchical"
 
+    def revision(self, mdp: MDP) -> int:
+        return 1
+
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
-        scale = reward_range(mdp)
-        search = _SearchArguments(mdp.kernel, None, self.simulations, self.depth, self.c * scale, None)
-        return partial(_core.HierarchicalSearch, option_policies(mdp, abstraction), scale, *search)
+        option_gamma = min(mdp.gamma, MAX_OPTION_GAMMA)
+        # Leaving by the wrong border is no way out of the costs, and arriving is worth more than any of them.
+        for_straying = min(mdp.kernel.step_rewards[0], 0.0) / (1 - option_gamma)
+        for_arriving = reward_range(mdp) / (1 - option_gamma)
+        rules = (option_policies(mdp, abstraction), for_arriving, for_straying, option_gamma)
+        return partial(_core.HierarchicalSearch, *rules, *self._arguments(mdp, None, None))
 
 
 def reward_range(mdp: MDP) -> float:

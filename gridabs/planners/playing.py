@@ -223,7 +223,9 @@ def _policy(
         except Exception as error:
             if not is_bug(error):
                 raise
-            raise PlannerError(f"planner {name_of(planner)} raised {blame(error)}", cause=Cause.RAISED) from error
+            raise PlannerError(
+                f"planner {name_of(planner)} raised {blame(error, planner)}", cause=Cause.RAISED
+            ) from error
 
     policy = guarded(planner, mdp, abstraction, np.random.default_rng([seed, episode]))
     counted = 0

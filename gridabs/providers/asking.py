@@ -70,7 +70,7 @@ def ask(mdp: MDP, provider: ProviderLike, rng: "np.random.Generator") -> Abstrac
         is_ours = isinstance(error, GridAbsError) and type(found).__module__.startswith("gridabs.")
         if is_ours or not is_bug(error):
             raise
-        raise ProviderError(f"provider {name_of(provider)} raised {blame(error)}", cause=Cause.RAISED) from error
+        raise ProviderError(f"provider {name_of(provider)} raised {blame(error, found)}", cause=Cause.RAISED) from error
 
 
 def _as_partition(mdp: MDP, answer: Grouping, provider: ProviderLike) -> Abstraction:

@@ -1,7 +1,7 @@
 """Optimal values and policies."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Ints, read_only
 from gridabs.errors import InputError, LimitError
 from gridabs.mdp import MDP, check_mdp, once_per_model, states_with
-from gridabs.solving.undiscounted import undiscounted_floor
+from gridabs.solving.iteration import optimal_values, too_much_work
 
 TIE = 1e-9  # values this close, relative to their size, are equal
 MAX_WORK = 5e9  # some seconds: what scores and tables spend on one model before they leave a figure out
@@ -114,14 +114,9 @@ def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0, max_w
     gamma = mdp.gamma if gamma is None else checks.real("gamma", gamma, 0, 1)
     slack = checks.real("tolerance", tolerance) * (1 - gamma)
     max_work = checks.real("max_work", max_work, 0, math.inf)
-    if gamma < 1:
-        values = np.full(mdp.n_states, _core.worst_best_reward(mdp.kernel) / (1 - gamma))
-    else:
-        values = undiscounted_floor(mdp)
-    values[mdp.terminal] = 0
-    if not _core.iterate_values(mdp.kernel, gamma, values, slack, max_work):
-        raise _too_much_work(mdp, max_work)
-    return Solution(mdp, gamma, read_only(values))
+    if mdp.terminal_reward is not None and gamma != mdp.gamma:
+        mdp = replace(mdp, gamma=gamma)  # which discounts those rewards anew
+    return Solution(mdp, gamma, read_only(optimal_values(mdp, gamma, slack, max_work)))
 
 
 @dataclass
@@ -143,7 +138,7 @@ def optimum(mdp: MDP, max_work: float = math.inf) -> Solution:
     memo = _memo(mdp)
     if memo.values is None:
         if max_work <= memo.failed_work:
-            raise _too_much_work(mdp, max_work)
+            raise too_much_work(mdp, max_work)
         try:
             memo.values = solve(mdp, max_work=max_work).values
         except LimitError:
@@ -164,7 +159,3 @@ def start_value(mdp: MDP, values: Floats) -> float:
     """The mean of `values` [n_states] over the start distribution."""
     starts = np.flatnonzero(mdp.start > 0)
     return float(np.sum(mdp.start[starts] * values[starts]))
-
-
-def _too_much_work(mdp: MDP, max_work: float) -> LimitError:
-    return LimitError(f"solving {mdp.name} takes more than the max_work of {max_work:.3g} steps")

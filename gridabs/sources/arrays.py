@@ -1,13 +1,15 @@
 """An MDP from dense or sparse matrices."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
 
 from gridabs._util import checks
-from gridabs.errors import InputError
-from gridabs.mdp import MDP
+from gridabs._util.arrays import Flags, Floats, Numbers
+from gridabs.errors import InputError, LimitError
+from gridabs.mdp import MAX_STATES, MDP, best_endings
 
 AXES = ("action, state, next", "state, action, next")
 
@@ -27,11 +29,12 @@ def from_arrays(
     Args:
         transitions: An array [A, S, S] or [S, A, S]; a list of A sparse matrices [S, S]; or one matrix [S * A, S]
             whose row `s * A + a` is action `a` in state `s`. Rows sum to 1, though a terminal state's may be empty.
-        rewards: [S, A]; [S], for any action in a state; or each transition's own, in a form of `transitions`.
+        rewards: [S, A]; [S], for being in a state, terminal or not; or each transition's own, in a form of
+            `transitions`. One number throughout is the cost of a move, so a terminal state does not pay it.
         axes: The order of the axes, needed only if S equals A.
         available: [S, A] A mask of the actions that states have.
         terminal: A list of states, or a mask [S].
-        goal: A list of states, or a mask [S]. By default every terminal state.
+        goal: A list of states, or a mask [S]. By default the terminal states that pay or, if none does, cost least.
         **details: Other arguments of `MDP.from_outcomes`, such as `start` and `gamma`.
 
     Returns:
@@ -59,7 +62,7 @@ def from_arrays(
     pair = entries.row[kept]
     target = entries.col[kept]
     chance = entries.data[kept]
-    reward = _rewards(rewards, axes, pair, target, n_states, n_actions)
+    given = _read_rewards(rewards, axes, n_states, n_actions)
     ends = checks.mask("terminal", terminal, n_states) | checks.mask("goal", () if goal is None else goal, n_states)
     empty = offered & ~ends.repeat(n_actions) & (np.bincount(pair, minlength=n_pairs) == 0)
     if empty.any():
@@ -68,10 +71,34 @@ def from_arrays(
             f"state {state}, action {action} has probabilities that sum to 0, not 1; "
             "list the state in terminal=, or leave the action out with available="
         )
+    if given.ndim == 1:
+        reward = given[pair // n_actions]
+        if given[ends].any() and given.min() != given.max():
+            details["terminal_reward"] = np.where(ends, given, 0)
+        if goal is None:
+            goal = best_endings(ends, np.arange(n_states), given)
+    else:
+        is_by_pair = isinstance(given, np.ndarray)
+        reward = given.ravel()[pair] if is_by_pair else np.asarray(given[pair, target]).ravel()
+        paying_pair = np.flatnonzero(offered) if is_by_pair else pair
+        _refuse_lost_rewards(paying_pair // n_actions, given.ravel()[offered] if is_by_pair else reward, ends)
     return MDP.from_outcomes(
         pair // n_actions, pair % n_actions, target, chance, reward,
         n_states=n_states, n_actions=n_actions, terminal=terminal, goal=goal, **details,
     )  # fmt: skip
+
+
+def _refuse_lost_rewards(state: Numbers, reward: Floats, ends: Flags) -> None:
+    """Tables are often filled in for terminal states as for any other. A reward that only they have was meant."""
+    after_the_end = ends[state] & (reward != 0)
+    if not after_the_end.any():
+        return
+    lost = after_the_end & ~np.isin(reward, reward[~ends[state]])
+    if lost.any():
+        raise InputError(
+            f"the terminal state {state[lost.argmax()]} has the reward {reward[lost.argmax()]:g}, but no action is "
+            "taken there: set it to 0, pay it on the moves that enter the state, or give one reward for each state"
+        )
 
 
 def _is_sparse_list(given: Any) -> bool:
@@ -93,6 +120,8 @@ def _by_pair(name: str, given: Any, axes: str | None) -> Any:
         order = np.arange(len(matrices) * n_states).reshape(-1, n_states).T.ravel()
         return sparse.csr_array(sparse.vstack(matrices))[order]
     array: Any = given if sparse.issparse(given) else checks.numeric(name, given)
+    if array.ndim and (array.shape[-1] > MAX_STATES or math.prod(array.shape[:-1]) >= 2**29):
+        raise LimitError(f"{name} of the shape {array.shape} are past the limit of {MAX_STATES:,} states or 2**29 rows")
     if array.ndim == 3:
         first, second, last = array.shape
         fitting = [
@@ -107,19 +136,16 @@ def _by_pair(name: str, given: Any, axes: str | None) -> Any:
     return sparse.csr_array(array.astype(np.float64))
 
 
-def _rewards(
-    given: Any, axes: str | None, pair: npt.NDArray[Any], target: npt.NDArray[Any], n_states: int, n_actions: int
-) -> npt.NDArray[Any]:
-    """The reward of each outcome."""
+def _read_rewards(given: Any, axes: str | None, n_states: int, n_actions: int) -> Any:
+    """An array [S] or [S, A], or a sparse matrix [S * A, S]."""
     from scipy.sparse import issparse
 
     if not _is_sparse_list(given):
         given = given if issparse(given) else checks.numeric("rewards", given)
         if given.shape in ((n_states,), (n_states, n_actions)):
-            dense = given if isinstance(given, np.ndarray) else given.toarray()
-            return np.asarray(dense.ravel()[pair // n_actions if dense.ndim == 1 else pair])
+            return np.asarray(given if isinstance(given, np.ndarray) else given.toarray(), np.float64)
     if _is_sparse_list(given) or given.ndim > 1:
         table = _by_pair("rewards", given, axes)
         if table.shape == (n_states * n_actions, n_states):
-            return np.asarray(table[pair, target]).ravel()
+            return table
     raise InputError(f"rewards must have the shape {n_states, n_actions} or ({n_states},), or the form of transitions")

@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
+import numpy as np
+import numpy.typing as npt
 
 from gridabs._util import checks
+from gridabs._util.secrets import hide
 from gridabs.errors import InputError, UnknownNameError
 from gridabs.mdp import MDP
 from gridabs.sources.grid.catalog import LAYOUTS, layout_text
 from gridabs.sources.grid.gridmap import GridMap
+from gridabs.sources.grid.symbols import symbol_of
 from gridabs.sources.gym_tables import from_table
 from gridabs.sources.pddl import load_pddl
 from gridabs.spec import Spec
@@ -22,7 +26,7 @@ from gridabs.spec import Spec
 AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 Options: TypeAlias = dict[str, Any]
 
-_READING_OPTIONS = ("format", "start", "goal")
+_READING_OPTIONS = ("format", "legend", "start", "goal")
 _MAP_OPTIONS = (*_READING_OPTIONS, "slip", "step_cost", "gamma", "name")
 _TABLE_OPTIONS = ("gamma", "name", "start", "goal")
 # These change what an agent sees, does or earns, which the table beneath them does not show.
@@ -48,7 +52,8 @@ def load(source: object, **options: Any) -> MDP:
 
     | `source` | Options, besides `gamma` and `name` |
     |---|---|
-    | A `GridAbs-` id, a map file, a map's rows, a `GridMap` | `slip`, `step_cost`, `start`, `goal`, `format` |
+    | A `GridAbs-` id or a `GridMap` | `slip`, `step_cost`, `start`, `goal` |
+    | A map's file, rows or array | those, and `format` and `legend` |
     | A Gymnasium environment with a table `P` | `start` and `goal`, as states |
     | The id of one | those, and the environment's own, such as `is_slippery` |
     | A PDDL problem | `domain`, `step_cost` |
@@ -71,7 +76,8 @@ def load(source: object, **options: Any) -> MDP:
         if loader.accepts(source, options):
             return loader.load(source, options)
     if not isinstance(source, str):
-        raise InputError(f"cannot load {reprlib.repr(source)}: give an id, a file, a GridMap, an environment or an MDP")
+        kinds = "an id, a file, a map's rows or array, an environment or an MDP"
+        raise InputError(f"cannot load {reprlib.repr(source)}: give {kinds}")
     tabular = [spec.id for spec in gym.registry.values() if "toy_text" in str(spec.entry_point)]
     ids = [*LAYOUTS, *(known for known in tabular if not known.startswith("Blackjack"))]
     hint = checks.suggestion(source, ids)
@@ -113,9 +119,13 @@ def _is_pddl(source: Any, options: Options) -> bool:
 
 
 def _is_rows(source: object, options: Options) -> bool:
-    if isinstance(source, list | tuple):
-        return all(isinstance(row, str) for row in source)
+    if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 1):
+        return all(isinstance(row, str | bytes) for row in source)
     return isinstance(source, str) and "\n" in source
+
+
+def _is_array(source: object, options: Options) -> bool:
+    return isinstance(source, list | tuple) or hasattr(source, "__array__")
 
 
 def _from_typed(text: str, options: Options) -> MDP:
@@ -136,8 +146,13 @@ def _from_grid(grid: GridMap, options: Options) -> MDP:
 
 def _from_rows(rows: str | list[str], options: Options) -> MDP:
     reading, dynamics = _map_options(options)
-    text = rows if isinstance(rows, str) else "\n".join(rows)
+    text = rows if isinstance(rows, str) else "\n".join(map(symbol_of, rows))
     return GridMap.from_text(text, **reading).to_mdp(**dynamics)
+
+
+def _from_array(values: npt.ArrayLike, options: Options) -> MDP:
+    reading, dynamics = _map_options(options)
+    return GridMap.from_array(values, **reading).to_mdp(**dynamics)
 
 
 def _from_catalog(name: str, options: Options) -> MDP:
@@ -154,7 +169,7 @@ def _from_id(name: str, options: Options) -> MDP:
     try:
         env = gym.make(name, **theirs)
     except (gym.error.Error, ImportError, KeyError, TypeError) as error:
-        raise InputError(f"cannot make {name}: {error}") from error
+        raise InputError(hide(f"cannot make {name}: {error}", theirs)) from None
     with closing(env):
         return _from_env(env, ours)
 
@@ -212,6 +227,7 @@ LOADERS = (
     Loader(_has_typed_options, _from_typed),
     Loader(_is_pddl, lambda source, options: load_pddl(source, **options)),
     Loader(_is_rows, _from_rows),
+    Loader(_is_array, _from_array),
     Loader(lambda source, _: _is_name(source) and source in LAYOUTS, _from_catalog),
     Loader(lambda source, _: _is_path(source) or (_is_name(source) and is_file(source)), _from_file),
     Loader(lambda source, _: _is_name(source) and source in gym.registry, _from_id),

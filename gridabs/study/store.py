@@ -1,7 +1,9 @@
 """The SQLite file that holds a study, and all the SQL. docs/study-store.md describes the format."""
 
 import json
+import os
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -75,11 +77,14 @@ class Store:
             if write and folder is not None:
                 folder.mkdir(parents=True, exist_ok=True)
                 resources.enter_context(_only_writer(folder))
-            self._db = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
+            self._db = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
             resources.callback(self._db.close)
+            self._await_writer()
             if may_create and not self._query("SELECT 1 FROM sqlite_master"):
                 self._db.executescript(_SCHEMA)
             self._check_format()
+            if folder is not None:
+                self._check_size()
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -104,6 +109,12 @@ class Store:
         """Make the rows that were added last."""
         with self._access():
             self._db.commit()
+
+    def check_pages(self) -> None:
+        """Refuse a store whose structure is damaged. This reads all of it."""
+        verdict = self._value("PRAGMA quick_check(1)")
+        if verdict != "ok":
+            raise self._damaged(" ".join(verdict.split()))
 
     def runs(self) -> list[dict[str, str]]:
         """When each run started, and its versions."""
@@ -176,6 +187,28 @@ class Store:
     def _value(self, query: str, *values: object) -> Any:
         return self._query(query, *values)[0][0]
 
+    def _await_writer(self) -> None:
+        """From now on, wait while a run commits; but not for locks that the file system does not have."""
+        try:
+            self._db.execute("PRAGMA user_version")
+        except sqlite3.OperationalError as error:
+            if not _is_about_locks(error):
+                raise
+            _require_locks(self.path.parent)
+        self._db.execute("PRAGMA busy_timeout = 600000")
+
+    def _check_size(self) -> None:
+        """SQLite reads a missing end of the last page as zeros, and its own check can pass."""
+        self._query("BEGIN")  # so that no run changes the file meanwhile
+        expected = self._value("PRAGMA page_count") * self._value("PRAGMA page_size")
+        size = self.path.stat().st_size
+        self._query("ROLLBACK")
+        if size < expected:
+            raise self._damaged(f"it has {size:,} of its {expected:,} bytes")
+
+    def _damaged(self, sign: str) -> StoreError:
+        return StoreError(f"{self.path} is damaged ({sign}); copy it again from its source, or use a new folder")
+
     def _check_format(self) -> None:
         application = self._value("PRAGMA application_id")
         version = self._value("PRAGMA user_version")
@@ -193,8 +226,13 @@ class Store:
             try:
                 yield
             except (sqlite3.Error, OSError) as error:
+                name = getattr(error, "sqlite_errorname", "")
                 self._fault = f"cannot use {self.path}: {error}"
-                if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                if name.startswith("SQLITE_CORRUPT"):
+                    self._fault = str(self._damaged(str(error)))
+                elif _is_about_locks(error):
+                    self._fault += ". Another program has it locked, or the file system's locks have failed"
+                elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                     self._fault += ". If the disk is full, make room; the same command then resumes"
                 raise StoreError(self._fault) from error
 
@@ -206,7 +244,26 @@ def _only_writer(folder: Path) -> Iterator[None]:
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorname != "SQLITE_BUSY":
+            if not _is_about_locks(error):
                 raise
+            _require_locks(folder)
             raise StoreError(f"another run is already using {folder}; wait for it, or choose another folder") from None
         yield
+
+
+def _is_about_locks(error: Exception) -> bool:
+    name = getattr(error, "sqlite_errorname", "")
+    return name == "SQLITE_BUSY" or name.endswith("LOCK")
+
+
+def _require_locks(folder: Path) -> None:
+    """SQLite reports a file system without locks as busy. Nobody can be holding the lock of a new file."""
+    if not os.access(folder, os.W_OK):
+        return
+    with tempfile.TemporaryDirectory(dir=folder) as inside, closing(sqlite3.connect(Path(inside, "probe"), 0)) as probe:
+        try:
+            probe.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            raise StoreError(
+                f"the file system of {folder} has no working locks, which a study needs; use a folder on a local disk"
+            ) from None

@@ -93,4 +93,4 @@ def test_a_budget_that_has_failed_is_not_spent_again(monkeypatch):
     for _ in range(2):
         with pytest.raises(LimitError, match="max_work"):
             optimum(endless, max_work=1e5)
-        monkeypatch.delattr(gridabs.solving, "solve", raising=False)
+        monkeypatch.delattr(gridabs.solving.values, "solve", raising=False)

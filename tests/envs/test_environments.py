@@ -213,3 +213,44 @@ def test_the_core_is_built_with_headers_that_serve_numpy_1_and_2():
     binary = Path(gridabs._core.__file__).read_bytes()
     assert b"numpy._core._multiarray_umath" in binary
     assert b"numpy.core._multiarray_umath" in binary
+
+
+def test_a_spec_keeps_having_no_limit():
+    env = gym.make("GridAbs", map=NINE[0], max_episode_steps=-1)
+    for spec in (env.spec, gym.envs.registration.EnvSpec.from_json(env.spec.to_json())):
+        assert steps_until_truncated(gym.make(spec)) is None
+
+
+@pytest.mark.parametrize(
+    ("own", "given", "expected"), [(500, None, 500), (500, 700, 700), (500, -1, None), (None, None, 100)]
+)
+def test_a_users_id_around_ours_has_its_own_limit(own, given, expected, monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Mine-v0", lambda: gym.make("GridAbs", map=NINE[0]), max_episode_steps=own)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    env = gym.make(spec.id, max_episode_steps=given)
+    assert env.spec.max_episode_steps == steps_until_truncated(env) == expected
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_vector_environments_get_the_default_limit(mode):
+    envs = gym.make_vec("GridAbs", 2, mode, map=NINE[0])
+    for made in (envs, gym.make_vec(envs.spec)):
+        made.reset(seed=0)
+        assert [made.step([0, 0])[3][0] for _ in range(100)].index(True) == 99
+
+
+def test_reset_takes_a_start_and_no_unknown_option():
+    env, envs = gym.make("GridAbs-5x5-none"), gym.make_vec("GridAbs-5x5-none", 2)
+    cells = env.unwrapped.mdp.coordinates
+    assert cells[env.reset(options={"start": (2, 2)})[0]].tolist() == [2, 2]
+    assert cells[envs.reset(options={"start": (2, 2)})[0]].tolist() == [[2, 2]] * 2
+    assert (env.reset(options={"start": 3})[0], env.reset()[0]) == (3, 0)
+    for options, message in (
+        ({"start": (2, 2), "typo": 1}, "typo"),
+        ({"start": (1, 1)}, "not a cell"),
+        ({"start": (4, 4)}, "terminal"),
+        ({"start": 99}, "start must"),
+    ):
+        for each in (env, envs):
+            with pytest.raises(gridabs.GridAbsError, match=message):
+                each.reset(options=options)

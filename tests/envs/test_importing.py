@@ -75,7 +75,7 @@ def test_a_users_own_table():
         (Tabular([[[(1, 1)]]]), {"start": 0}, "must list"),
         (Tabular([[[(1, 2, 0, False)]]]), {"start": 0}, "next_state"),
         (Tabular([[[(0.5, 1, 0, True)]]]), {"start": 0}, "state 0, action 0 has probabilities that sum to 0.5"),
-        (Tabular([[[(0.5, 1, 0, True), (0.5, 1, 0, False)]]]), {"start": 0}, "on some transitions but not on others"),
+        (Tabular([[[(0.5, 1, 0, True), (0.5, 1, 0, False)]]]), {"start": 0}, "state 1 has no action"),
     ],
     ids=lambda value: str(value)[:20],
 )

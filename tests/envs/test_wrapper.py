@@ -161,3 +161,44 @@ def test_a_pddl_problem_is_an_environment(tmp_path):
         _, _, terminated, _, info = envs.step(envs.action_space.sample(tuple(info["action_mask"])))
         solved += terminated.sum()
     assert solved
+
+
+def best_behind_the_wrapper(mdp, grouping):
+    """The values of the best policy that plays, in each cluster, an action that is optimal in all its members."""
+    solution = gridabs.solve(mdp)
+    translation = gridabs.abstraction.translate(mdp, grouping)
+    optimal = solution.optimal[translation.played].reshape(-1, 4)
+    actions = [optimal[members].all(axis=0).argmax() for members in grouping.clusters]
+    policy = gridabs.abstraction.ground_policy(mdp, grouping, actions)
+    return gridabs.solve(mdp.under(mdp.action == policy[mdp.pair_state])).values
+
+
+def test_a_shared_optimal_action_is_not_turned_round():
+    mdp = gridabs.load(["S.X.", "X.XX", "...G"])
+    assert best_behind_the_wrapper(mdp, gridabs.abstract(mdp, "irrelevance:pi_star"))[0] == pytest.approx(0.85**4)
+
+
+@pytest.mark.parametrize("first_seed", range(0, 1500, 500))
+def test_irrelevance_keeps_an_optimal_policy_behind_the_wrapper(first_seed):
+    for seed in range(first_seed, first_seed + 500):
+        grid = gridabs.envs.random_map(3 + seed % 3, 3 + seed // 3 % 4, walls=0.35, seed=seed)
+        mdp = gridabs.load(grid, slip=0.2 if seed % 5 == 0 else 0)
+        best = gridabs.solve(mdp).values
+        for kind in ("q_star", "a_star", "pi_star"):
+            grouping = gridabs.abstract(mdp, gridabs.providers.Irrelevance(kind))
+            assert np.allclose(best_behind_the_wrapper(mdp, grouping), best, rtol=1e-7), (seed, kind)
+
+
+def test_without_translation_only_observations_change():
+    name, actions = "GridAbs-5x5-perfect", np.random.default_rng(0).integers(4, size=12).tolist()
+    ground, labels = gym.make(name), gridabs.abstract(gridabs.load(name)).labels
+    env = gym.make(gridabs.AbstractionWrapper(gym.make(name), "exact", translate=False).spec)
+    envs = gridabs.VectorAbstractionWrapper(gym.make_vec(name, 1), "exact", translate=False)
+    translated = gridabs.AbstractionWrapper(gym.make(name), "exact")
+    for each in (ground, env, envs, translated):
+        each.reset(seed=0)
+    actions = [3, 3, *actions]
+    states = [ground.step(action)[0] for action in actions]
+    assert [env.step(action)[0] for action in actions] == labels[states].tolist()
+    assert [envs.step([action])[4]["ground_state"][0] for action in actions] == states
+    assert [translated.step(action)[4]["ground_state"] for action in actions] != states

@@ -10,7 +10,7 @@ from gridabs.abstraction.options.policies import ARRIVAL_DISCOUNT, option_polici
 from gridabs.planners import MCTS, ElasticMCTS, HierarchicalMCTS
 from gridabs.planners.mcts import reward_range
 from tests import naive
-from tests.models import any_model, grid, open_grid, random_grid, random_mdp, random_partition
+from tests.models import any_model, grid, open_grid, random_grid, random_mdp, random_partition, sailing
 
 
 def share(mdp, planner, grouping=None, **options):
@@ -34,7 +34,7 @@ def test_root_values_are_distributed_as_in_naive_uct(seed):
     root, planner = int(mdp.start.argmax()), MCTS(40, 5)
     simulator = naive.Simulator(mdp, random.Random(seed))
     ours = [planner.action_values(mdp, root, seed=run) for run in range(1000)]
-    theirs = [simulator.uct(root, 40, 5, 1.4 * reward_range(mdp)) for _ in range(200)]
+    theirs = [simulator.uct(root, 40, 5, 1.4, reward_range(mdp), widens=planner.revision(mdp)) for _ in range(200)]
     for action in mdp.actions(root):
         a, b = ([means[action] for means in side] for side in (ours, theirs))
         assert np.mean(a) == pytest.approx(np.mean(b), abs=4 * np.hypot(stats.sem(a), stats.sem(b)) + 1e-9)
@@ -143,3 +143,18 @@ def test_a_large_budget_is_near_optimal_under_slip(planner):
 def test_options_tell_the_goal_from_a_hole_in_its_cluster():
     mdp = grid("S.... ..... ....H ..... ..H.G")
     assert gridabs.play(mdp, HierarchicalMCTS(), gridabs.abstract(mdp, "exact")).solved.mean() > 0.85
+
+
+@pytest.mark.parametrize("options", [{}, {"step_cost": 0.05}, {"slip": 0.1}])
+@pytest.mark.parametrize("gamma", [0.85, 0.95, 0.99, 1])
+def test_options_work_at_every_discount(gamma, options):
+    mdp = gridabs.load(gridabs.envs.random_map(9, kind="perfect", seed=0), gamma=gamma, **options)
+    played = gridabs.play(mdp, "hierarchical", gridabs.Abstraction(mdp.coordinates // 2 @ [9, 1]), episodes=20)
+    assert played.share_solved >= 0.95
+    assert played.steps.mean() < 2 * mdp.steps_to(mdp.goal)[0]
+
+
+def test_exploration_follows_the_spread_of_returns():
+    lake = sailing(10)
+    assert gridabs.play(lake, MCTS(100, 50), episodes=600, max_steps=50).mean > -55
+    assert gridabs.play(lake, MCTS(1000, 50), episodes=60, max_steps=50).mean > -34

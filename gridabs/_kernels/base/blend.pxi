@@ -19,7 +19,9 @@ cdef class OutcomeArrays:
             self.reward[outcome] = reward
 
     cdef dict finish(self):
-        """The arrays by the names of an MDP's fields, cut to the outcomes that the pairs own."""
+        """The arrays by the names of an MDP's fields, cut to the outcomes that the pairs own, and read-only."""
+        for array in (self.first_outcome.base, self.next_state.base, self.probability.base, self.reward.base):
+            array.flags.writeable = False
         cdef i32 count = self.first_outcome[self.first_outcome.shape[0] - 1]
         return {
             "first_outcome": self.first_outcome.base,

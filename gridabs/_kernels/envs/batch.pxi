@@ -114,13 +114,16 @@ cdef class Batch:
             if which[i]:
                 self.stream[i] = new_stream(seeds[i], 0)
 
-    def reset(self, View view not None, which):
-        """Start new episodes in the environments of the mask `which`. Returns observations and info."""
+    def reset(self, View view not None, which, i32 start):
+        """Start episodes in the environments of the mask `which`, from `start` unless it is -1."""
         cdef const u8[::1] chosen = which
         cdef Py_ssize_t i
         for i in range(self.count):
-            if chosen[i]:
+            if chosen[i] and start < 0:
                 self.restart(view.model, i)
+            elif chosen[i]:
+                self.state[i] = start
+                self.moves_left[i] = self.limit
         self.started = True
         return self.observe(view), self.describe(view, which)
 

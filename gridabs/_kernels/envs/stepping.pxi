@@ -109,10 +109,10 @@ cdef class Stepper:
         self.state = -1
         self.render_each_step = render_each_step
 
-    def _restart(self, seed):
+    def _restart(self, seed, i32 start):
         if seed is not None:
             self.stream = new_stream(seed, 0)
-        self.state = self.view.model.draw_start(&self.stream)
+        self.state = self.view.model.draw_start(&self.stream) if start < 0 else start
         return self.state, self.report()
 
     def step(self, action):

@@ -8,17 +8,20 @@ cdef enum:
 @cython.final
 cdef class HierarchicalSearch(TreeSearch):
     cdef const i32[::1] block, first_option, target, first_row, policy
-    cdef double pseudo_reward  # what an option earns, in its own eyes, for reaching its target
+    cdef double for_arriving, for_straying  # an option's pseudo-rewards for leaving to its target, and elsewhere
     cdef double option_tail  # what the last rollout earned for the option that was running, pseudo-reward included
+    cdef double option_gamma  # the discount of an option's own return
 
-    def __init__(self, options, double pseudo_reward, *uct):
+    def __init__(self, options, double for_arriving, double for_straying, double option_gamma, *uct):
         super().__init__(*uct)
         self.block = options.block
         self.first_option = options.first_option
         self.target = options.target
         self.first_row = options.first_row
         self.policy = options.pair
-        self.pseudo_reward = pseudo_reward
+        self.for_arriving = for_arriving
+        self.for_straying = for_straying
+        self.option_gamma = option_gamma
 
     cdef int list_choices(self, Node* node) except -1 nogil:
         cdef i32 row
@@ -40,10 +43,21 @@ cdef class HierarchicalSearch(TreeSearch):
             child = self.child(step.edge, 0, state)
             self.nodes[child].option = self.edges[step.edge].choice
             return child
+        if option >= 0 and step.edge == self.nodes[node].first_edge and not self.edges[step.edge].visits:
+            self.try_own_action_first(&self.nodes[node])
         child = TreeSearch.follow(self, node, step)
         if self.block[self.nodes[child].state] == self.block[state]:
             self.nodes[child].option = option
         return child
+
+    cdef inline void try_own_action_first(self, Node* node) noexcept nogil:
+        """So the best action that a node has tried is never worse than the option's policy."""
+        cdef i32 own = self.option_pair(node.state, node.option)
+        cdef i32 edge
+        for edge in range(node.first_edge + 1, node.first_edge + node.n_edges):
+            if self.edges[edge].choice == own:
+                self.edges[edge].choice = self.edges[node.first_edge].choice
+                self.edges[node.first_edge].choice = own
 
     cdef double roll_out(self, i32 node) noexcept nogil:
         """Finish the running option by its policy, and go on with uniformly drawn options."""
@@ -54,6 +68,7 @@ cdef class HierarchicalSearch(TreeSearch):
         cdef bint first_running = option >= 0
         cdef double total = 0
         cdef double discount = 1
+        cdef double option_discount = 1
         self.option_tail = 0
         while moves < self.depth and discount > NEGLIGIBLE and not self.model.terminal[state]:
             if option == CHOOSING:
@@ -64,7 +79,9 @@ cdef class HierarchicalSearch(TreeSearch):
             moves += 1
             landing = self.model.next_state[outcome]
             if first_running:
-                self.option_tail = total + discount * self.arrival_reward(state, option, landing)
+                self.option_tail += option_discount * self.model.reward[outcome]
+                option_discount *= self.option_gamma
+                self.option_tail += option_discount * self.pseudo_reward(state, option, landing)
             if self.block[landing] != self.block[state]:
                 option = CHOOSING
                 first_running = False
@@ -86,13 +103,17 @@ cdef class HierarchicalSearch(TreeSearch):
             return self.policy[self.first_row[state] + option]
         return self.model.first_pair[state] + random_below(&self.stream, self.model.count_pairs(state))
 
-    cdef inline double arrival_reward(self, i32 state, i32 option, i32 landing) noexcept nogil:
+    cdef inline double pseudo_reward(self, i32 state, i32 option, i32 landing) noexcept nogil:
         if self.block[landing] == self.target[self.first_option[self.block[state]] + option]:
-            return self.pseudo_reward
-        return 0
+            return self.for_arriving
+        return 0 if self.block[landing] == self.block[state] else self.for_straying
 
     cdef int back_up(self, i32 length, double value) except -1 nogil:
-        """A choice of option records the whole return; a ground action, that of its option and its pseudo-reward."""
+        """A choice of option records the whole return; a ground action, that of its option and its pseudo-reward.
+
+        An option goes on with its best action. With the mean, exploring would count against the moves that get near
+        a border, where wrong moves end the option, and so in favour of standing still.
+        """
         cdef double option_value = self.option_tail
         cdef Node* parent
         cdef Step* step
@@ -107,18 +128,22 @@ cdef class HierarchicalSearch(TreeSearch):
                 continue
             landing = self.nodes[step.node].state
             if self.block[landing] != self.block[parent.state]:
-                option_value = self.arrival_reward(parent.state, parent.option, landing)
-            option_value = step.reward + self.model.gamma * option_value
-            self.record(step, option_value)
-        self.nodes[0].visits += 1
+                option_value = self.pseudo_reward(parent.state, parent.option, landing)
+            self.record(step, step.reward + self.option_gamma * option_value)
+            option_value = self.best_mean(parent)
+        self.count_simulation(value)
         self.option_tail = 0
         return 0
 
     cdef i32 recommend(self) noexcept nogil:
-        """The best option's best ground action; its own policy's, if the search has not tried them all."""
+        """The best option's best ground action; its own policy's, unless the search is sure of a better one."""
         cdef Edge* best = &self.edges[self.best_edge(0)]
         if self.nodes[0].option == NO_OPTION:
             return best.choice
-        if 0 < self.nodes[best.child].n_tried == self.nodes[best.child].n_edges:
-            return self.edges[self.best_edge(best.child)].choice
-        return self.option_pair(self.nodes[0].state, best.choice)
+        if not self.nodes[best.child].n_tried:
+            return self.option_pair(self.nodes[0].state, best.choice)
+        cdef Edge* own = &self.edges[self.nodes[best.child].first_edge]
+        cdef Edge* other = &self.edges[self.best_edge(best.child)]
+        # Where moves can fail, an action that has been lucky a few times looks best.
+        cdef bint is_sure = self.model.deterministic or other.visits > own.visits
+        return other.choice if is_sure and other.mean > own.mean else own.choice

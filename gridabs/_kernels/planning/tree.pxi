@@ -45,9 +45,16 @@ cdef class TreeSearch(Searcher):
     # UCB1's bonus is the exploration of a node times the uncertainty of its edge. Both are tabulated by visits.
     cdef double[::1] exploration  # c * sqrt(ln visits)
     cdef double[::1] uncertainty  # 1 / sqrt(visits)
+    # Where it is above 0, exploration widens by this much for each unit of the returns' standard deviation.
+    cdef double widening_rate
+    cdef double widening  # at least 1
+    cdef double mean_return, squared_deviations  # of this search's simulations
 
-    def __init__(self, Model ground not None, quotient, i32 budget, i32 depth, double c, Rollouts rollouts):
+    def __init__(
+        self, Model ground not None, quotient, i32 budget, i32 depth, double c, double widening_rate, Rollouts rollouts
+    ):
         super().__init__(ground, quotient, budget)
+        self.widening_rate = widening_rate
         self.rollouts = rollouts
         self.depth = depth
         self.nodes = np.empty(budget + 1, NODE)
@@ -64,6 +71,9 @@ cdef class TreeSearch(Searcher):
         cdef i32 _
         self.n_nodes = 0
         self.n_edges = 0
+        self.widening = 1
+        self.mean_return = 0
+        self.squared_deviations = 0
         self.add_node(root, 0, 0)
         for _ in range(self.budget):
             self.simulate()
@@ -102,7 +112,7 @@ cdef class TreeSearch(Searcher):
             self.edges[best].choice, self.edges[edge].choice = self.edges[edge].choice, self.edges[best].choice
             node.n_tried += 1
             return best
-        exploration = self.exploration[node.visits]
+        exploration = self.widening * self.exploration[node.visits]
         best = node.first_edge
         for edge in range(node.first_edge, node.first_edge + node.n_edges):
             bound = self.edges[edge].mean + exploration * self.edges[edge].uncertainty
@@ -152,6 +162,24 @@ cdef class TreeSearch(Searcher):
         # Only shared statistics count past the table.
         edge.uncertainty = self.uncertainty[edge.visits] if edge.visits <= self.budget else 1 / sqrt(edge.visits)
 
+    cdef inline void count_simulation(self, double value) noexcept nogil:
+        """Note at the root that a simulation has ended with the return `value`."""
+        cdef double deviation
+        self.nodes[0].visits += 1
+        if self.widening_rate > 0:
+            deviation = value - self.mean_return
+            self.mean_return += deviation / self.nodes[0].visits
+            self.squared_deviations += deviation * (value - self.mean_return)
+            self.widening = max(1.0, self.widening_rate * sqrt(self.squared_deviations / self.nodes[0].visits))
+
+    cdef inline double best_mean(self, Node* node) noexcept nogil:
+        """The highest mean among the tried edges."""
+        cdef double highest = -INFINITY
+        cdef i32 edge
+        for edge in range(node.first_edge, node.first_edge + node.n_tried):
+            highest = max(highest, self.edges[edge].mean)
+        return highest
+
     cdef i32 best_edge(self, i32 node) noexcept nogil:
         """The tried edge with the best mean; ties are drawn uniformly."""
         cdef i32 first = self.nodes[node].first_edge
@@ -159,9 +187,7 @@ cdef class TreeSearch(Searcher):
         cdef i32 best = 0
         cdef i32 ties = 0
         cdef i32 edge
-        cdef double highest = -INFINITY
-        for edge in range(first, end):
-            highest = max(highest, self.edges[edge].mean)
+        cdef double highest = self.best_mean(&self.nodes[node])
         for edge in range(first, end):
             if self.edges[edge].mean >= highest - TIE * fabs(highest) and reservoir_takes(&self.stream, &ties):
                 best = edge
@@ -207,7 +233,7 @@ cdef class TreeSearch(Searcher):
         for i in range(length - 1, -1, -1):
             value = self.path[i].reward + self.model.gamma * value
             self.record(&self.path[i], value)
-        self.nodes[0].visits += 1
+        self.count_simulation(value)
         return 0
 
     cdef i32 recommend(self) noexcept nogil:

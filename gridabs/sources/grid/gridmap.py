@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
+import math
 import os
 import reprlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,17 @@ import numpy.typing as npt
 from gridabs import _core
 from gridabs._util import checks
 from gridabs._util.arrays import Bytes, read_only
-from gridabs.errors import InputError, LimitError
+from gridabs._util.text import and_list
+from gridabs.errors import InputError
 from gridabs.mdp import GAMMA, MDP
-from gridabs.sources.grid.cells import MAX_CELLS, SYMBOLS, Cell, check_size
+from gridabs.sources.grid.cells import SYMBOLS, Cell, check_size
 from gridabs.sources.grid.colours import AGENT, GROUND, enlarged, png
-from gridabs.sources.grid.formats import read_map
+from gridabs.sources.grid.files import explained, map_text
+from gridabs.sources.grid.formats import Reading, read_array, read_text
+from gridabs.sources.grid.rows import Margins, doubtful_margin
+from gridabs.sources.grid.symbols import LegendLike
 
 ACTIONS = ("up", "down", "left", "right")
-MAX_FILE_BYTES = 5 * MAX_CELLS  # room for quotes and a delimiter around every cell
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +59,7 @@ class GridMap:
         text: str,
         *,
         format: str | None = None,
+        legend: LegendLike | None = None,
         start: npt.ArrayLike | None = None,
         goal: npt.ArrayLike | None = None,
     ) -> GridMap:
@@ -65,32 +68,83 @@ class GridMap:
         Args:
             text: Rows of `.` (free), `X` (wall), `G` (goal), `H` (hole) and `S` (start), or another known format.
             format: Its name, needed only where the text does not settle it.
+            legend: What other symbols stand for, such as `{"E": "goal", "+-|": "wall"}`.
             start: As in `moved`.
             goal: As in `moved`.
 
         Returns:
             The map.
         """
-        cells, starts, format = read_map(checks.instance("text", text, str), format)
-        if len(starts) > 1 and start is None:
-            raise InputError(f"the map marks more than one start, at {starts[0]} and {starts[1]}; choose with start=")
-        unmarked_start = None if format == "movingai" else (0, 0)
-        return cls(cells, starts[0] if starts else unmarked_start).moved(start, goal)
+        return cls._from_reading(read_text(checks.instance("text", text, str), format, legend), start, goal)
+
+    @classmethod
+    def from_array(
+        cls,
+        values: npt.ArrayLike,
+        *,
+        format: str | None = None,
+        legend: LegendLike | None = None,
+        start: npt.ArrayLike | None = None,
+        goal: npt.ArrayLike | None = None,
+    ) -> GridMap:
+        """Read a map from an array or a list of lists.
+
+        Args:
+            values: [rows, columns] Symbols; or 0 (free) and 1 (wall), which run from corner to corner unless told.
+            format: As in `from_text`.
+            legend: What other numbers or symbols stand for, such as `{2: "goal"}`.
+            start: As in `moved`.
+            goal: As in `moved`.
+
+        Returns:
+            The map.
+        """
+        return cls._from_reading(read_array(values, format, legend), start, goal)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Any) -> GridMap:
         """Read the map in the file at `path`, with the `options` of `from_text`."""
+        text = map_text(path)
         try:
-            with Path(path).open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        except (OSError, TypeError, ValueError) as error:
-            raise InputError(f"cannot read the map {path}: {error}") from None
-        if len(data) > MAX_FILE_BYTES:
-            raise LimitError(f"{path} is too long for a map within the limit of 4096x4096")
-        try:
-            return cls.from_text(data.decode(json.detect_encoding(data), "replace"), **options)
+            return cls.from_text(text, **options)
         except InputError as error:
-            raise error.reworded(f"{path}: {error}") from None
+            raise explained(error, path, text) from None
+
+    @classmethod
+    def _from_reading(cls, reading: Reading, start: npt.ArrayLike | None, goal: npt.ArrayLike | None) -> GridMap:
+        cells = reading.cells
+        starts = reading.starts
+        if len(starts) > 1 and start is None:
+            raise InputError(f"the map marks more than one start, at {starts[0]} and {starts[1]}; choose with start=")
+        if reading.is_numeric and goal is None and not np.any(cells == Cell.GOAL):
+            goal = (cells.shape[0] - 1, cells.shape[1] - 1)
+            if cells[-1, -1] == Cell.WALL:
+                raise InputError(
+                    "a map of numbers runs from corner to corner, but its last cell is a wall; give start= and goal= "
+                    "as (row, column) or, if 1 is free, legend={1: 'free', 0: 'wall'}"
+                )
+        unmarked_start = None if reading.format == "movingai" else (0, 0)
+        grid = cls(cells, starts[0] if starts else unmarked_start).moved(start, goal)
+        grid._refuse_shortcuts(reading.margins)
+        return grid
+
+    def _refuse_shortcuts(self, margins: Margins) -> None:
+        """Blank margins are left out, unless that makes the way to a goal longer."""
+        top, bottom, left, right = (1 if margin > 0 else 0 for margin in margins)
+        if self.start is None or not (top or bottom or left or right):
+            return
+        padded = GridMap(
+            np.pad(self.cells, ((top, bottom), (left, right))), (self.start[0] + top, self.start[1] + left)
+        )
+        if padded._fewest_moves() < self._fewest_moves():
+            raise doubtful_margin(and_list(side for side, margin in margins._asdict().items() if margin > 0))
+
+    def _fewest_moves(self) -> float:
+        try:
+            mdp = self.to_mdp()
+        except InputError:
+            return math.inf
+        return float(mdp.steps_to(mdp.goal)[0])
 
     def moved(self, start: npt.ArrayLike | None = None, goal: npt.ArrayLike | None = None) -> GridMap:
         """This map with its start or its goals elsewhere.
@@ -148,16 +202,16 @@ class GridMap:
         start[0] = 1
         mdp = MDP(
             n_actions=4,
-            first_pair=np.arange(0, 4 * n_states + 1, 4, dtype=np.int32),
-            action=np.tile(np.arange(4, dtype=np.int32), n_states),
+            first_pair=read_only(np.arange(0, 4 * n_states + 1, 4, dtype=np.int32)),
+            action=read_only(np.tile(np.arange(4, dtype=np.int32), n_states)),
             **_core.grid_outcomes(moves, goal, slip, step_cost),
             terminal=kind != Cell.FREE,
             goal=goal,
-            start=start,
+            start=read_only(start),
             gamma=gamma,
             name=name,
             action_names=ACTIONS,
-            coordinates=coordinates,
+            coordinates=read_only(coordinates),
             walls=walls,
         )
         # Numbering walks through holes, which an agent cannot.

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
 from gridabs._util.arrays import Floats
+from gridabs._util.text import printable
 from gridabs.evaluation.jobs import Control
 from gridabs.study import statistics
 
@@ -199,5 +200,5 @@ def _levels(frame: pd.DataFrame, factor: str) -> list[Any]:
 
 
 def _short(name: object, width: int) -> str:
-    text = f"{name:g}" if isinstance(name, float) else " ".join(str(name).split())
+    text = f"{name:g}" if isinstance(name, float) else printable(" ".join(str(name).split()))
     return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-width // 2 :]}"

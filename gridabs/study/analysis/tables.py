@@ -40,6 +40,7 @@ class Results:
     def __init__(self, folder: str | Path) -> None:
         self.folder = checks.path("folder", folder)
         with Store(self.folder) as store:
+            store.check_pages()
             self.runs = store.runs()
             if not self.runs:
                 raise InputError(f"the study in {folder} has not begun; run it first")

@@ -1,20 +1,27 @@
 """What a plug-in's results depend on, in the two parts that a study's seeds and keys are made from."""
 
-import ast
 import dataclasses
 import inspect
 import json
 import sys
 from functools import partial
-from types import ModuleType
 
 from gridabs._util.json_data import Json, to_json
 from gridabs._util.secrets import find_secrets, redact
 from gridabs.plugins import Description, description_of
-from gridabs.study.design.recipes import REGISTRIES, Recipe
+from gridabs.study.design.recipes import Recipe, make
+from gridabs.study.design.user_code import code_of, compiled_code_of, imported_code
+from gridabs.study.keys import digest
 
 # Stores file these under their options as written. Another rule would give them other keys and seeds.
 _KEYED_AS_WRITTEN = ("repaired", "rap", "cot")
+
+
+def key_of(recipe: Recipe, server: str | None) -> str:
+    """A digest of all that can change a result of `recipe`, as this process makes it."""
+    layers = {layer: make(layer, server) for layer in recipe.layers}
+    essences = [essence(layer, plugin) for layer, plugin in layers.items()]
+    return digest(essences, [_details(layer, plugin) for layer, plugin in layers.items()])
 
 
 def essence(recipe: Recipe, plugin: object) -> Json:
@@ -22,31 +29,28 @@ def essence(recipe: Recipe, plugin: object) -> Json:
     if recipe.built_in and recipe.spec.name not in _KEYED_AS_WRITTEN:
         return description_of(plugin).settings
     options = json.loads(json.dumps(recipe.options, default=str))
-    # A token may be a credential or a piece of text, so it counts. Unlike a password, no digest gives one away.
-    tokens = sorted(secret for key, secret in find_secrets(recipe.options) if key.lower().endswith("token"))
-    return [redact(recipe.name), redact(options), tokens]
+    # What may be a credential may as well be a piece of text, so it counts. No digest gives away a long random key.
+    doubtful = sorted(secret.value for secret in find_secrets(recipe.options) if not secret.is_sure)
+    return [redact(recipe.name), redact(options), doubtful]
 
 
-def details(recipe: Recipe, plugin: object) -> Json:
+def _details(recipe: Recipe, plugin: object) -> Json:
     """What else can change a result: the patience of its calls, or the user's code and what that says of itself."""
     description = description_of(plugin)
     if recipe.built_in:
         return description.patience
     function = plugin.func if isinstance(plugin, partial) else plugin
-    code = _code(inspect.getmodule(function))
-    if description == Description():
+    code = code_of(inspect.getmodule(function))
+    named_code = code_of(sys.modules.get(recipe.module))
+    further: dict[str, object] = {}
+    if named_code != code:  # that module may have made it of parts from elsewhere
+        further["named"] = named_code
+    if imported := imported_code(recipe.module):
+        further["imported"] = imported
+    if code is None and named_code is None and (compiled := compiled_code_of(function)):
+        further["compiled"] = compiled
+    if description != Description():
+        further["description"] = dataclasses.asdict(description)
+    if not further:
         return code
-    # The module that it was taken from may have made it of classes from elsewhere and functions of its own.
-    module, _, _ = REGISTRIES[recipe.role].target_of(recipe.spec).partition(":")
-    said = json.loads(to_json(dataclasses.asdict(description)))
-    return [code, _code(sys.modules.get(module)), recipe.hide(said)]
-
-
-def _code(module: ModuleType | None) -> str | None:
-    """The code of a user's module, apart from comments and layout."""
-    if module is None or module.__name__.startswith("gridabs."):
-        return None
-    try:
-        return ast.unparse(ast.parse(inspect.getsource(module)))
-    except (TypeError, OSError, SyntaxError):  # compiled code has no source
-        return None
+    return [code, json.loads(to_json(further))]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gridabs._util.secrets import redact
+from gridabs._util.text import printable
 from gridabs.providers.llm import LLM, Composition
 from gridabs.study.design.recipes import Recipe
 from gridabs.study.rows import Factors
@@ -13,7 +14,7 @@ from gridabs.study.rows import Factors
 def label(name: str, options: Mapping[str, object]) -> str:
     """Such as `mcts, simulations 64`, with no secret."""
     words = [f"{key} {_text(value)}" for key, value in redact(options).items()]
-    return ", ".join([redact(name), *words])
+    return printable(", ".join([redact(name), *words]))
 
 
 def planner_factors(recipe: Recipe, budget: int | None) -> Factors:
@@ -36,8 +37,10 @@ def provider_label_and_factors(recipe: Recipe, innermost: object, family: object
     parts = part_names(innermost.composition)
     number = innermost.prompt.number
     prompt = "/".join(parts.values()) if number is None else str(number)
-    options = {key: _text(value) for key, value in core.options.items() if key not in ("model", "prompt", "timeout")}
-    shown = {"prompt": prompt, **options}
+    hidden = recipe.hide(core.options)
+    given = {key: value for key, value in hidden.items() if key not in ("model", "prompt", "timeout")}
+    options = {key: _text(value) for key, value in given.items()}
+    shown = {"prompt": prompt, **given}
     suffix = ""
     if innermost.feedback:
         suffix = f" (feedback {innermost.feedback})"

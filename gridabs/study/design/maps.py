@@ -21,7 +21,10 @@ from gridabs.study.keys import grouping_key
 from gridabs.study.packing import fingerprint
 from gridabs.study.rows import MapRecord
 
-_KEYS = ("source", "layout", "label", "max_steps", "slip", "step_cost", "gamma", "start", "goal", "format", "domain")
+_KEYS = (
+    *("source", "layout", "label", "max_steps"),
+    *("slip", "step_cost", "gamma", "start", "goal", "format", "legend", "domain"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,7 @@ def load_maps(entry: MapEntry, folder: Path, max_steps: int | None) -> Iterator[
     swept = [key for key, value in given.items() if len(sweep(value)) > 1]
     shown = swept
     if not entry.label:
-        shown = [key for key in given if key in swept or key not in ("max_steps", "domain")]
+        shown = [key for key in given if key in swept or key not in ("max_steps", "domain", "legend")]
     for source in entry.source or entry.layout:
         is_layout = bool(entry.layout) or "\n" in source
         for choice in sweep(given):

@@ -48,6 +48,8 @@ class Sweep:
     def of(cls, map_: Map, planner: Plugin, settings: Settings) -> "Sweep":
         """The sweep of `planner` on `map_`."""
         key = digest(settings.seed, map_.key, planner.key, settings.episodes, map_.max_steps)
+        if revision := planner.revision(map_.mdp):
+            key = digest(key, revision)
         seed = digest(settings.seed, map_.key, planner.seed)
         return cls(map_, planner, settings.episodes, key, seed)
 

@@ -10,9 +10,9 @@ from gridabs.planners.base import CompiledPlanner
 from gridabs.planners.names import as_planner
 from gridabs.plugins import description_of
 from gridabs.providers.llm import LLM
-from gridabs.study.design.dependence import details, essence
+from gridabs.study.design.dependence import essence, key_of
 from gridabs.study.design.labels import label, planner_factors, provider_label_and_factors
-from gridabs.study.design.recipes import REGISTRIES, Recipe, make
+from gridabs.study.design.recipes import REGISTRIES, Recipe, make, refresh
 from gridabs.study.keys import digest
 from gridabs.study.rows import Factors
 
@@ -42,33 +42,34 @@ class Plugin:
     @classmethod
     def of(cls, recipe: Recipe, traits: Factors, servers: list[str]) -> Plugin:
         """Make and examine `recipe`. `traits` are the family and size of its model, and `servers` share its calls."""
+        refresh(recipe)
         core = recipe.innermost
         lanes: tuple[str, ...] = (INTERPRETER,)
         if core.built_in and "base_url" in REGISTRIES[core.role].parameters(core.spec.name):
             lanes = tuple(servers or [DEFAULT_SERVER])
         for lane in lanes:
             make(recipe, server_of(lane))  # which checks the address
-        layers = {layer: make(layer, server_of(lanes[0])) for layer in recipe.layers}
-        made = layers[recipe]
+        server = server_of(lanes[0])
+        made = make(recipe, server)
+        innermost = make(core, server)
 
         budget = getattr(made, "simulations", recipe.options.get("simulations"))
         if not isinstance(budget, int):
             budget = None
         if recipe.role == "provider":
-            name, factors = provider_label_and_factors(recipe, layers[core], traits.get("family"))
+            name, factors = provider_label_and_factors(recipe, innermost, traits.get("family"))
         else:
             name = label(recipe.name, recipe.options)
             factors = planner_factors(recipe, budget)
             if isinstance(as_planner(made), CompiledPlanner):
                 lanes = (CORES,)
 
-        essences = [essence(layer, plugin) for layer, plugin in layers.items()]
         description = description_of(made)
         return cls(
             name,
             recipe,
-            key=digest(essences, [details(layer, plugin) for layer, plugin in layers.items()]),
-            seed=digest(essences[-1]),
+            key=key_of(recipe, server),
+            seed=digest(essence(core, innermost)),
             lanes=lanes,
             model=description.model,
             calls=0 if description.model is None else description.calls,
@@ -94,6 +95,11 @@ class Plugin:
         if self.recipe.role == "provider" and not self.has_servers:
             factors["model"] = name
         return replace(self, label=name, factors=factors)
+
+    def revision(self, mdp: MDP) -> int:
+        """As `CompiledPlanner.revision`; 0 for any other plug-in."""
+        planner = make(self.recipe, server_of(self.lanes[0]))
+        return planner.revision(mdp) if isinstance(planner, CompiledPlanner) else 0
 
     def prompt(self, mdp: MDP) -> str | None:
         """What its LLM is asked about `mdp`."""

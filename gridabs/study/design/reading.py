@@ -10,6 +10,7 @@ from gridabs._util.documents import Document
 from gridabs.errors import InputError, LimitError
 from gridabs.study.design.entries import load_plugins
 from gridabs.study.design.maps import Map, load_maps
+from gridabs.study.design.objects import as_written
 from gridabs.study.design.plans import Plan
 from gridabs.study.design.plugins import Plugin
 from gridabs.study.design.settings import MAX_SWEEP, Settings
@@ -27,7 +28,8 @@ def plan(
     """Check the settings of a study, and spell out what they sweep.
 
     Args:
-        settings: A YAML file, the thesis's config.yml, or a mapping with the same keys.
+        settings: A YAML file, the thesis's config.yml, or a mapping with the same keys, which may hold paths,
+            `GridMap`s, and functions that can be imported.
         models: Models to ask in place of the `model` of the `llm` providers.
         servers: Servers to call in place of every `base_url`.
 
@@ -41,7 +43,7 @@ def plan(
     if isinstance(settings, str | Path):
         document = Document.read(checks.path("settings", settings))
     else:
-        document = Document(settings)
+        document = Document(as_written(settings))
     if isinstance(document.data, dict) and "game" in document.data and "maps" not in document.data:
         document = translated(document)
     return plan_of(document, _listed("models", models), _listed("servers", servers))

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
-from gridabs._util.secrets import find_secrets, redact
+from gridabs._util.secrets import hide
 from gridabs.errors import GridAbsError, InputError
 from gridabs.planners.names import registry as planner_registry
-from gridabs.plugins import Registry
+from gridabs.plugins import Registry, options_of
 from gridabs.providers.asking import registry as provider_registry
 from gridabs.spec import Spec
+from gridabs.study.design.user_code import reload_edited
 
 Role: TypeAlias = Literal["provider", "planner"]
 Options: TypeAlias = dict[str, Any]
@@ -48,6 +49,11 @@ class Recipe:
         """Whether gridabs has the plug-in."""
         return self.spec.name in REGISTRIES[self.role].built_in
 
+    @cached_property
+    def module(self) -> str:
+        """The name of the module that the plug-in is taken from."""
+        return REGISTRIES[self.role].target_of(self.spec).partition(":")[0]
+
     @property
     def layers(self) -> list[Recipe]:
         """This recipe and those that it wraps, outermost first."""
@@ -60,15 +66,32 @@ class Recipe:
         """What is left inside all wrappers."""
         return self.layers[-1]
 
-    def hide(self, data: Any) -> Any:
-        """Text or JSON-able data, redacted, and without the secrets among the options."""
-        return redact(data, [secret for layer in self.layers for _, secret in find_secrets(layer.options)])
+    def hide(self, data: Any, made: object = None) -> Any:
+        """Text or JSON-able data without the secrets among the options, or those of the plug-in that was `made`."""
+        return hide(data, [*(layer.options for layer in self.layers), *options_of(made)])
+
+
+def refresh(recipe: Recipe) -> None:
+    """Bring the user's modules up to date with their files, before the recipe is first made in this process."""
+    core = recipe.innermost
+    if core.built_in:
+        return
+    _extend_path(core)
+    module = core.module
+    try:
+        reload_edited(module)
+    except Exception as error:
+        raise InputError(core.hide(f"cannot import {module} again: {type(error).__name__}: {error}")) from None
+
+
+def _extend_path(recipe: Recipe) -> None:
+    sys.path += [folder for folder in recipe.folders if folder not in sys.path]
 
 
 @lru_cache(maxsize=256)
 def make(recipe: Recipe, server: str | None = None) -> Any:
     """The plug-in, with `server` as the innermost one's base_url."""
-    sys.path += [folder for folder in recipe.folders if folder not in sys.path]
+    _extend_path(recipe)
     options = dict(recipe.options)
     if recipe.inner is not None:
         options["provider"] = make(recipe.inner, server)

@@ -8,6 +8,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import distributed
@@ -16,7 +17,9 @@ from gridabs._util.secrets import redact
 from gridabs._version import __version__
 from gridabs.errors import GridAbsError, Record, StoreError
 from gridabs.mdp import MDP
+from gridabs.study.design.dependence import key_of
 from gridabs.study.design.plugins import INTERPRETER, server_of
+from gridabs.study.design.recipes import Recipe, refresh
 from gridabs.study.execution.pools import Finished, Pool
 from gridabs.study.execution.tasks import Journal, Outcome, SampleTask, Task
 from gridabs.study.keys import digest
@@ -157,4 +160,17 @@ def _run(envelope: _Envelope, mdp: MDP) -> Outcome:
     if envelope.version != __version__:
         return GridAbsError(f"a worker has gridabs {__version__}, but this run has {envelope.version}")
     with _interpreter if envelope.lane == INTERPRETER else contextlib.nullcontext():
+        plugin = envelope.task.plugin
+        try:
+            if plugin.key and not plugin.recipe.innermost.built_in and _own_key(plugin.recipe) != plugin.key:
+                return GridAbsError(f"a worker has other code or settings for {plugin.label} than this run has")
+        except GridAbsError as error:
+            return error
         return envelope.task.perform(mdp, server_of(envelope.lane), _Relay(envelope))
+
+
+@lru_cache(maxsize=256)
+def _own_key(recipe: Recipe) -> str:
+    """A worker outlives runs, and so may hold a module as it was before an edit."""
+    refresh(recipe)
+    return key_of(recipe, None)

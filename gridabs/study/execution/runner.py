@@ -94,6 +94,7 @@ def run(
     if scheduler is not None:
         checks.require_extra("cluster", "distributed")
     with Store(checks.path("out", out), write=True) as store:
+        store.check_pages()
         _begin(plan, store)
         backlog = Backlog(plan, store, retry_failed=retry_failed)
         try:

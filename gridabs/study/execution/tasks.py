@@ -86,29 +86,36 @@ class Task(ABC):
     def perform(self, mdp: MDP, server: str | None, journal: Journal, progress: EpisodeProgress = None) -> Outcome:
         """Do the task, and never raise."""
         started = time.perf_counter()
-        hide = self.plugin.recipe.hide
+        made = None
         try:
             made = make(self.plugin.recipe, server)
             with journaling(journal):
                 row, supporting = self._attempt(mdp, made, progress)
         except ServerError as error:
-            return ServerError(hide(str(error)))
+            return ServerError(self._safe(str(error), made))
         except GridAbsError as error:
-            return GridAbsError(hide(str(error)))
+            return GridAbsError(self._safe(str(error), made))
         except BaseException as error:
-            return GridAbsError(hide(f"{self.plugin.label} raised {type(error).__name__}: {error}"))
+            return GridAbsError(self._safe(f"{self.plugin.label} raised {type(error).__name__}: {error}", made))
         return Result(row._replace(work_seconds=time.perf_counter() - started, finished_at=now()), supporting)
 
     @abstractmethod
     def _attempt(self, mdp: MDP, made: Any, progress: EpisodeProgress) -> Result:
         """The rows without their times. `made` is the provider or the planner."""
 
-    def _message(self, error: GridAbsError) -> str:
+    def _safe(self, message: str, made: object) -> str:
+        return printable(self.plugin.recipe.hide(message, made))
+
+    def _message(self, error: GridAbsError, made: object) -> str:
         """Without the server's address, which differs between equal runs."""
         message = str(error)
         if error.server is not None:
             message = message.replace(f" at {error.server}", "")
-        return printable(self.plugin.recipe.hide(message))
+        return self._safe(message, made)
+
+    def _record(self, record: Record | None, made: object) -> str:
+        """As JSON. Secrets are hidden after objects have become text, since their repr may show one."""
+        return to_json(self.plugin.recipe.hide(json.loads(to_json(record)), made))
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -149,10 +156,10 @@ class SampleTask(Task):
             raise
         except GridAbsError as error:
             cause = _cause(error, SampleJob.cause_of(error))
-            record = to_json(self.plugin.recipe.hide(error.record))
-            return Result(row._replace(cause=cause, error=self._message(error), record=record), replies)
+            record = self._record(error.record, made)
+            return Result(row._replace(cause=cause, error=self._message(error, made), record=record), replies)
         grouping = grouping_row(self.map_key, abstraction, score)
-        record = to_json(self.plugin.recipe.hide(abstraction.record))
+        record = self._record(abstraction.record, made)
         return Result(row._replace(grouping=grouping.key, record=record), (*replies, grouping))
 
 
@@ -188,7 +195,8 @@ class PlayTask(Task):
         except (ServerError, StoreError):
             raise
         except GridAbsError as error:
-            return Result(row._replace(cause=_cause(error, PlayJob.cause_of(error)), error=self._message(error)))
+            cause = _cause(error, PlayJob.cause_of(error))
+            return Result(row._replace(cause=cause, error=self._message(error, made)))
         row = row._replace(
             mean_return=episodes.mean,
             return_sd=episodes.deviation,
