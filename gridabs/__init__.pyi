@@ -4,6 +4,7 @@ from . import drawing as drawing
 from . import envs as envs
 from . import errors as errors
 from . import evaluation as evaluation
+from . import features as features
 from . import planners as planners
 from . import plugins as plugins
 from . import providers as providers
@@ -24,6 +25,7 @@ from .providers import abstract as abstract
 from .scores import score as score
 from .solving import solve as solve
 from .sources import GridMap as GridMap
+from .sources import explore as explore
 from .sources import from_arrays as from_arrays
 from .sources import load as load
 

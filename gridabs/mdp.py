@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial, wraps
 from typing import Any, TypedDict, TypeVar
 from weakref import WeakKeyDictionary
@@ -16,6 +16,9 @@ from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Ints, Numbers, is_frozen, offsets, owners, read_only
 from gridabs._util.chances import without_rounding
 from gridabs.errors import InputError, LimitError
+from gridabs.features.recorded import RecordedObservations
+from gridabs.features.table import Constants, Features
+from gridabs.features.views import FeatureViews
 
 T = TypeVar("T")
 
@@ -71,6 +74,13 @@ class MDP:
         walls: [rows, columns] The map; None unless it is a grid.
         facts: [n_states] What is true in each state; or None.
         goal_facts: What makes a state a goal; or None.
+        features: The parts of each state, as a `Features` or a mapping that makes one. By default, views of
+            `coordinates` and `facts`.
+        constants: The numbers that go with the features, such as `size`.
+        description: The world, in a few sentences; or None.
+        observations: An explored environment's own observations; or None.
+        samples: The tries from which its probabilities were estimated; None if they are exact.
+        key: The name of the key by which states were merged while exploring; or None.
         terminal_reward: [n_states] What terminal states pay, a move after they are entered; or None. The `reward` of
             the outcomes that enter them includes it.
         terminal_discount: The discount at which `reward` includes it. Under another `gamma`, that is put right.
@@ -100,6 +110,12 @@ class MDP:
     walls: Flags | None = None
     facts: Sequence[Sequence[str]] | None = None
     goal_facts: Sequence[str] | None = None
+    features: Features = dataclasses.field(default_factory=lambda: FeatureViews(None, None, None))
+    constants: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    description: str | None = None
+    observations: RecordedObservations | None = None
+    samples: int | None = None
+    key: str | None = None
     terminal_reward: Floats | None = None
     terminal_discount: float | None = None
     kernel: _core.Model = dataclasses.field(init=False)  # the same arrays, as the compiled core sees them
@@ -124,8 +140,25 @@ class MDP:
             if isinstance(getattr(self, name), list):
                 keep(name, tuple(tuple(item) if isinstance(item, list) else item for item in getattr(self, name)))
         keep("kernel", _core.Model(self))
+        self._read_features()
         if self.terminal_reward is not None:
             self._include_terminal_rewards()
+
+    def _read_features(self) -> None:
+        features = self.features
+        has_own_constants = bool(Constants(self.constants))
+        if isinstance(features, FeatureViews):  # they are made anew, since what they show may have been replaced
+            has_own_constants = has_own_constants and self.constants != features.constants
+            features = FeatureViews(self.coordinates, self.walls, self.facts)
+        else:
+            features = features if isinstance(features, Features) else Features(features)
+            if any(len(array) != self.n_states for array in features.values()):
+                raise InputError(f"features must have one entry for each of the {self.n_states} states")
+        constants = Constants(self.constants) if has_own_constants else features.constants
+        if has_own_constants and (both := [name for name in constants if name in features]):
+            raise InputError(f"{both[0]} is both a feature and a constant")
+        object.__setattr__(self, "features", features)
+        object.__setattr__(self, "constants", constants)
 
     def _include_terminal_rewards(self) -> None:
         keep = partial(object.__setattr__, self)
@@ -250,6 +283,21 @@ class MDP:
             return 0.0, 0.0
         return lowest, highest
 
+    @property
+    def estimated(self) -> bool:
+        """Whether its probabilities come from samples."""
+        return self.samples is not None
+
+    @property
+    def caveats(self) -> list[str]:
+        """Whatever a reader of its results has to know about how it was made."""
+        caveats = []
+        if self.samples is not None:
+            caveats.append(f"estimated from {self.samples:,} samples")
+        if self.key is not None:
+            caveats.append(f"explored by the key {self.key}")
+        return caveats
+
     @cached_property
     def pair_state(self) -> Ints:
         """[n_pairs] The state of each pair."""
@@ -328,7 +376,8 @@ class MDP:
         )
 
     def __repr__(self) -> str:
-        return f"<{self.name}: {self.n_states:,} states, {self.n_actions} actions, gamma {self.gamma:g}>"
+        parts = [f"{self.n_states:,} states", f"{self.n_actions} actions", f"gamma {self.gamma:g}", *self.caveats]
+        return f"<{self.name}: {', '.join(parts)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(MDP, **fields_of(self)), ()

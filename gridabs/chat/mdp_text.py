@@ -11,6 +11,7 @@ from gridabs._util.arrays import Flags
 from gridabs._util.json_data import Json
 from gridabs._util.text import and_list
 from gridabs.errors import LimitError
+from gridabs.features.views import FeatureViews
 from gridabs.mdp import MDP, check_mdp
 
 MAX_ITEMS = 250_000  # outcomes, cells or matrix entries: more than any context window holds
@@ -29,12 +30,11 @@ class MDPText:
         return f"action {action}" if self.mdp.action_names is None else self.mdp.action_names[action]
 
     def state(self, state: int) -> str:
-        """The state's facts, or its number with its place."""
+        """The state's facts, or its number with its features."""
+        parts = ", ".join(self.mdp.features.describe(state))
         if self.mdp.facts is not None:
-            return ", ".join(self.mdp.facts[state]) or "nothing holds"
-        if self.mdp.coordinates is not None:
-            return "state {} (row {}, column {})".format(state, *self.mdp.coordinates[state])
-        return f"state {state}"
+            return parts or "nothing holds"
+        return f"state {state} ({parts})" if parts else f"state {state}"
 
     def moves(self, state: int) -> str:
         """Where each action leads from `state`, with chances and rewards."""
@@ -90,14 +90,18 @@ class MDPText:
             shown["states"] = {str(state): self._entry(state) for state in range(self.mdp.n_states)}
             lead = "An action is shown with the state that it leads to, or with each of its outcomes."
         shown["start"] = starts[0] if len(starts) == 1 else starts
-        return f"{lead}\n{json.dumps(shown, ensure_ascii=False)}"
+        return f"{self._introduced(lead)}\n{json.dumps(shown, ensure_ascii=False)}"
 
     def as_neighbours(self) -> str:
         """One line a state, with where its actions lead."""
         self._check_size(len(self.mdp.next_state))
-        lines = [f"Each line gives a state and where its actions lead. {self._ends()}"]
+        lines = [self._introduced(f"Each line gives a state and where its actions lead. {self._ends()}")]
         for state in range(self.mdp.n_states):
-            name = str(state) if self.mdp.facts is None else f"{state} [{self.state(state)}]"
+            name = str(state)
+            if self.mdp.facts is not None:
+                name += f" [{self.state(state)}]"
+            elif self._has_own_features:
+                name += f" [{', '.join(self.mdp.features.describe(state))}]"
             lines.append(f"{name}: {self.moves(state)}")
         return "\n".join(lines)
 
@@ -113,6 +117,8 @@ class MDPText:
 
     def _entry(self, state: int) -> Json:
         entry: dict[str, Json] = {} if self.mdp.facts is None else {"facts": list(self.mdp.facts[state])}
+        if self._has_own_features:
+            entry["features"] = self.mdp.features.describe(state)
         if self.mdp.terminal[state]:
             return {**entry, "ends the episode": True}
         actions: dict[str, Json] = {}
@@ -124,6 +130,13 @@ class MDPText:
             is_plain = len(outcomes) == 1 and not outcomes[0]["reward"]
             actions[self.action(action)] = outcomes[0]["to"] if is_plain else outcomes
         return {**entry, "actions": actions}
+
+    @property
+    def _has_own_features(self) -> bool:
+        return bool(self.mdp.features) and not isinstance(self.mdp.features, FeatureViews)
+
+    def _introduced(self, lead: str) -> str:
+        return lead if self.mdp.description is None else f"{self.mdp.description} {lead}"
 
     def _ends(self) -> str:
         starts = self._states(self.mdp.start > 0)

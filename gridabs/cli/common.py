@@ -1,15 +1,14 @@
 """Arguments and output that commands share."""
 
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gridabs._util import checks
+from gridabs._util import checks, progress
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
 from gridabs.sources import load
@@ -19,7 +18,9 @@ def _model_option(text: str, metavar: str | None = None) -> object:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Model", show_default=False)
 
 
-Map = Annotated[str, typer.Argument(metavar="MAP", help="An environment's id, a map file or a PDDL problem.")]
+Map = Annotated[
+    str, typer.Argument(metavar="MAP", help="An id, with any options as in ID:size=4; a map file; or a PDDL problem.")
+]
 Slip = Annotated[float | None, _model_option("The chance of moving sideways instead.")]
 StepCost = Annotated[float | None, _model_option("What each move costs.")]
 Gamma = Annotated[float | None, _model_option("The discount; 0.85 unless given.")]
@@ -69,28 +70,7 @@ def wants_color() -> bool:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
-    """Yield a function of (stage, done, total). A bar appears on the terminal once the work has taken a second."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
-    task = bar.add_task("working", total=None)
-
-    def report(stage: str, done: float, total: float) -> None:
-        if stage != bar.tasks[0].description:
-            bar.reset(task, description=stage)
-        bar.update(task, completed=done, total=total)
-
-    delay = threading.Timer(1, bar.start)
-    delay.start()
-    try:
-        with redirect_stdout(sys.stderr):  # what a plug-in prints must not spoil the results
-            yield report
-    finally:
-        delay.cancel()
-        delay.join()
-        if bar.live.is_started:
-            bar.stop()
+def progress_bar() -> Iterator[progress.Progress]:
+    """As `progress.progress_bar`. Meanwhile, what a plug-in prints cannot spoil the results."""
+    with progress.progress_bar() as report, redirect_stdout(sys.stderr):
+        yield report

@@ -23,7 +23,8 @@ def draw(
     """Draw a model with its clusters numbered, and those that merge states coloured.
 
     Args:
-        mdp: The model. One with no map is laid out in the order of its states.
+        mdp: The model. One with features besides a map is drawn in slices, one with features alone as members of
+            each cluster, and any other that has no map in the order of its states.
         abstraction: An `Abstraction` or lists of states. Without one, the states are numbered.
         compare: Whether to add the exact abstraction, and mark the `wrongly_merged` cells.
         path: A list of states to draw a line through.

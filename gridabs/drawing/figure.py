@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 
 import numpy as np
 import numpy.typing as npt
@@ -12,12 +13,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from gridabs._util.arrays import Ints
-from gridabs.drawing.layout import UNREACHED, WRONG
+from gridabs._util.text import printable
+from gridabs.drawing.layout import UNREACHED, WRONG, Layout
+from gridabs.drawing.members import MAX_MEMBERS, excerpts
 from gridabs.drawing.scene import Panel, Scene
 from gridabs.sources.grid.cells import Cell
 from gridabs.sources.grid.colours import AGENT, GROUND
 
 MAX_NUMBERED_SIDE = 40  # past this, numbers are too small to read
+PAGE_INCHES = 10.5  # the width that slices and clusters are wrapped at
 MAX_RINGS = 100  # up to this many, cells too small to spot are circled
 MAX_PIXELS = 2048  # along a side; a larger map is thinned
 
@@ -32,8 +36,22 @@ class Drawing(Figure):
 
 
 def scene_figure(scene: Scene) -> Figure:
+    """The figure that suits the scene."""
+    if not scene.layouts:
+        return _members_figure(scene)
+    drawing = _single_figure(scene) if len(scene.layouts) == 1 else _slices_figure(scene)
+    if keys := _legend(scene):
+        drawing.legend(
+            handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=8,
+            handlelength=1.1, handletextpad=0.4, columnspacing=1,
+        )  # fmt: skip
+    return drawing
+
+
+def _single_figure(scene: Scene) -> Figure:
     """The panels side by side or, for a wide map, one above the other."""
-    rows, columns = scene.layout.cells.shape
+    (layout,) = scene.layouts
+    rows, columns = layout.cells.shape
     side = max(rows, columns)
     count = len(scene.panels)
     inches = min(0.7, max(3.8 / side, 0.3)) if side <= MAX_NUMBERED_SIDE else 6 / side  # of one cell
@@ -44,60 +62,120 @@ def scene_figure(scene: Scene) -> Figure:
     drawing = Drawing(figsize=size, dpi=110 if side <= 200 else 200, layout="constrained")
     drawing.suptitle(scene.heading, fontsize=11, fontweight="bold", parse_math=False)
     for axes, panel in zip(drawing.subplots(down, across, squeeze=False).flat, scene.panels, strict=True):
-        _draw_panel(axes, scene, panel, 72 * inches)
-    if keys := _legend(scene):
-        drawing.legend(
-            handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=8,
-            handlelength=1.1, handletextpad=0.4, columnspacing=1,
-        )  # fmt: skip
+        _draw_panel(axes, scene, panel, layout, 72 * inches)
+        axes.set_title(panel.title, fontsize=9.5, parse_math=False)
     return drawing
 
 
-def _draw_panel(axes: Axes, scene: Scene, panel: Panel, points: float) -> None:
+def _slices_figure(scene: Scene) -> Figure:
+    """For each panel, its slices in rows."""
+    rows, columns = scene.layouts[0].cells.shape
+    inches = max(0.27, 1.6 / columns) if max(rows, columns) <= MAX_NUMBERED_SIDE else 5 / max(rows, columns)
+    width = columns * inches
+    titles = [textwrap.wrap(layout.title, max(round(15 * width), 15)) for layout in scene.layouts]
+    height = rows * inches + 0.13 * max(map(len, titles))
+    drawing, grids = _grids(scene, [len(titles) for _ in scene.panels], width, height)
+    for panel, grid in zip(scene.panels, grids, strict=True):
+        for axes, layout, title in zip(grid, scene.layouts, titles, strict=True):
+            _draw_panel(axes, scene, panel, layout, 72 * inches)
+            axes.set_title("\n".join(title), fontsize=7.5, pad=3, parse_math=False)
+    return drawing
+
+
+def _members_figure(scene: Scene) -> Figure:
+    """For each cluster, a table with a row for each of some members and a column for each feature."""
+    features = scene.mdp.features
+    names = [printable(name) for name in features.columns()]
+    matrix = features.matrix()
+    lowest = matrix.min(axis=0)
+    spans = np.maximum(matrix.max(axis=0) - lowest.astype(np.float64), 1)
+    shown = [excerpts(panel) for panel in scene.panels]
+    inches = min(0.2, 9 / len(names))
+    width = max(inches * len(names), 1.3)
+    drawing, grids = _grids(scene, list(map(len, shown)), width, 0.2 * MAX_MEMBERS + 0.15)
+    for own, grid in zip(shown, grids, strict=True):
+        for excerpt, axes in zip(own, grid, strict=True):
+            values = matrix[excerpt.members]
+            shades = (values - lowest) / spans
+            axes.imshow(shades, cmap="Blues", vmin=-0.15, vmax=1.5, aspect="auto")
+            axes.set(ylim=(MAX_MEMBERS - 0.5, -0.5), xticks=[], yticks=[], frame_on=False)
+            axes.hlines(np.arange(len(values)) + 0.5, -0.5, len(names) - 0.5, "white", linewidth=1.5)
+            for (row, column), value in np.ndenumerate(values if inches > 0.15 else values[:0]):
+                axes.text(column, row, str(value), size=6.5, ha="center", va="center_baseline", in_layout=False)
+            title = f"{excerpt.number}: {excerpt.size:,} {'state' if excerpt.size == 1 else 'states'}"
+            axes.set_title(title, fontsize=8, pad=3, color=_hex(WRONG) if excerpt.is_wrong else "black")
+    key = f"Rows are some members of a cluster. Columns: {textwrap.shorten(', '.join(names), 300)}."
+    if scene.panels[0].wrong.any():
+        key += " A red title marks a wrong merge."
+    drawing.supxlabel(textwrap.fill(key, 130), fontsize=8, parse_math=False)
+    return drawing
+
+
+def _grids(scene: Scene, counts: list[int], width: float, height: float) -> tuple[Figure, list[list[Axes]]]:
+    """A figure with a part for each panel, which has that many axes of that size in inches."""
+    across = min(max(int(PAGE_INCHES // (width + 0.1)), 1), max(counts))
+    downs = [math.ceil(count / across) for count in counts]
+    heights = [down * (height + 0.15) + 0.3 for down in downs]
+    drawing = Drawing(figsize=(max(across * (width + 0.1) + 0.1, 7), sum(heights) + 0.8), dpi=110, layout="constrained")
+    drawing.suptitle(scene.heading, fontsize=11, fontweight="bold", parse_math=False)
+    parts = drawing.subfigures(len(counts), squeeze=False, height_ratios=heights)[:, 0]
+    grids = []
+    for part, panel, count, down in zip(parts, scene.panels, counts, downs, strict=True):
+        hidden = len(panel.grouping) > count and not scene.layouts
+        part.suptitle(
+            f"{panel.title}, of which {count} are shown" if hidden else panel.title, fontsize=9.5, parse_math=False
+        )
+        cells = part.add_gridspec(down, across)
+        grids.append([part.add_subplot(cells[index]) for index in range(count)])
+    return drawing, grids
+
+
+def _draw_panel(axes: Axes, scene: Scene, panel: Panel, layout: Layout, points: float) -> None:
     """`points` is the size of a cell."""
-    places = scene.layout.places
-    rows, columns = scene.layout.cells.shape
+    places = layout.places
+    rows, columns = layout.cells.shape
     numbered = max(rows, columns) <= MAX_NUMBERED_SIDE
-    image = panel.colours
-    if not numbered and panel.wrong.any():
+    labels = panel.grouping.labels[layout.states]
+    wrong = panel.wrong[layout.states]
+    image = panel.colours(layout)
+    if not numbered and wrong.any():
         image = 170 + image // 3  # faded, or the marks would be lost among the colours
-        image[*places[panel.wrong].T] = WRONG
+        image[*places[wrong].T] = WRONG
     down = math.ceil(rows / MAX_PIXELS)
     across = math.ceil(columns / MAX_PIXELS)
     axes.imshow(image[::down, ::across], extent=(-0.5, columns - 0.5, rows - 0.5, -0.5), interpolation="none")
-    axes.set_title(panel.title, fontsize=9.5, parse_math=False)
     axes.set(xticks=[], yticks=[])
     if numbered:
         axes.hlines(np.arange(rows - 1) + 0.5, -0.5, columns - 0.5, "white", linewidth=0.6, zorder=1)
         axes.vlines(np.arange(columns - 1) + 0.5, -0.5, rows - 0.5, "white", linewidth=0.6, zorder=1)
-        size = min(13, points / max(2.9, 0.85 * len(str(panel.labels.max()))))
-        for state, (row, column) in enumerate(places.tolist()):
-            ink = "white" if scene.mdp.terminal[state] else "#16181d"
+        size = min(13, points / max(2.9, 0.85 * len(str(labels.max()))))
+        for index, (row, column) in enumerate(places.tolist()):
+            ink = "white" if scene.mdp.terminal[layout.states[index]] else "#16181d"
             axes.text(
                 column,
                 row,
-                str(panel.labels[state]),
+                str(labels[index]),
                 size=size,
                 color=ink,
                 ha="center",
                 va="center_baseline",
                 in_layout=False,
             )
-            if panel.wrong[state]:
+            if wrong[index]:
                 axes.add_artist(
                     Rectangle((column - 0.43, row - 0.43), 0.86, 0.86, fill=False, ec=_hex(WRONG), lw=points / 18)
                 )
     else:
-        for marked, colour in ((scene.mdp.goal, GROUND[Cell.GOAL]), (panel.wrong, WRONG)):
+        for marked, colour in ((scene.mdp.goal[layout.states], GROUND[Cell.GOAL]), (wrong, WRONG)):
             if np.count_nonzero(marked) <= MAX_RINGS:
                 _ring(axes, places[marked], _hex(colour), points)
     if len(scene.path):
-        line = places[scene.path, ::-1].T
-        axes.plot(
-            *line, color=_hex(AGENT), alpha=0.4 if numbered else 1, lw=max(points / 6, 1), scalex=False, scaley=False
-        )
-    if scene.start is not None:
-        _ring(axes, places[[scene.start]], _hex(AGENT), points)
+        # A path leaves a slice and comes back, so there it is dots.
+        style = "-" if len(scene.layouts) == 1 else "o"
+        look = {"color": _hex(AGENT), "alpha": 0.4 if numbered else 1, "lw": max(points / 6, 1), "ms": 0.6 * points}
+        axes.plot(*layout.place_of(scene.path)[:, ::-1].T, style, scalex=False, scaley=False, **look)  # type: ignore[arg-type]
+    if len(starts := layout.place_of(scene.starts)):
+        _ring(axes, starts, _hex(AGENT), points)
 
 
 def _ring(axes: Axes, places: Ints, colour: str, points: float) -> None:
@@ -116,22 +194,22 @@ def _ring(axes: Axes, places: Ints, colour: str, points: float) -> None:
 
 
 def _legend(scene: Scene) -> list[Artist]:
-    layout = scene.layout
+    cells = np.stack([layout.cells for layout in scene.layouts])
     keys: list[Artist] = []
-    if scene.start is not None:
+    if len(scene.starts):
         keys.append(Line2D([], [], ls="", marker="o", ms=8, mfc="none", mec=_hex(AGENT), mew=1.5, label="start"))
     keys += [
         Patch(color=_hex(GROUND[cell]), label=cell.name.lower())
         for cell in (Cell.GOAL, Cell.HOLE)
-        if np.any(layout.cells == cell)
+        if np.any(cells == cell)
     ]
-    if np.any((layout.state_at < 0) & (layout.cells == Cell.FREE)):
+    if any(np.any((layout.state_at < 0) & (layout.cells == Cell.FREE)) for layout in scene.layouts):
         keys.append(Patch(color=_hex(UNREACHED), label="out of reach"))
     if len(scene.path):
         keys.append(Line2D([], [], color=_hex(AGENT), lw=2, label="path"))
     if scene.panels[0].wrong.any():
         keys.append(
-            Patch(fill=max(layout.cells.shape) > MAX_NUMBERED_SIDE, color=_hex(WRONG), lw=1.5, label="wrongly merged")
+            Patch(fill=max(cells[0].shape) > MAX_NUMBERED_SIDE, color=_hex(WRONG), lw=1.5, label="wrongly merged")
         )
     return keys
 

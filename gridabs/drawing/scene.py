@@ -9,8 +9,10 @@ from gridabs._util import checks
 from gridabs._util.arrays import Flags, Ints
 from gridabs._util.text import printable
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction, refine, wrongly_merged
-from gridabs.drawing.layout import Layout, pastel
+from gridabs.drawing.layout import Layout, map_of, pastel, whole_layout
+from gridabs.drawing.slices import slices
 from gridabs.errors import InputError
+from gridabs.features.views import FeatureViews
 from gridabs.mdp import MDP, check_mdp
 from gridabs.sources.grid.colours import Colours
 
@@ -20,38 +22,54 @@ class Panel:
     """One grouping, ready to be drawn."""
 
     title: str
-    labels: Ints  # [n_states]
-    colours: Colours  # [rows, columns, 3]
+    grouping: Abstraction
+    coloured: Flags  # [n_states] the states that are merged with others, and not terminal
     wrong: Flags  # [n_states]
+
+    def colours(self, layout: Layout) -> Colours:
+        """[rows, columns, 3] The colour of each cell."""
+        colours = layout.colours()
+        shown = self.coloured[layout.states]
+        # Keyed by the lowest member, so that a cluster has one colour in every panel.
+        keys = self.grouping.representatives[self.grouping.labels[layout.states[shown]]]
+        colours[*layout.places[shown].T] = pastel(keys)
+        return colours
 
 
 @dataclass(frozen=True)
 class Scene:
-    """One or two panels of a model, with a path through its states."""
+    """One or two groupings of a model, with a path through its states.
+
+    Each is drawn on every layout. With none, the model has features but no map, and clusters show their members.
+    """
 
     mdp: MDP
-    layout: Layout
+    layouts: list[Layout]
+    n_slices: int  # of which `layouts` may be only some
     panels: list[Panel]
     path: Ints
 
     @property
-    def start(self) -> int | None:
-        """The start state, if there is just one."""
-        return int(self.mdp.start.argmax()) if np.count_nonzero(self.mdp.start) == 1 else None
+    def starts(self) -> Ints:
+        """The start states, unless there are so many that marking them would say nothing."""
+        starts = np.flatnonzero(self.mdp.start).astype(np.int32)
+        return starts if len(starts) <= max(self.mdp.n_states // 4, 1) else starts[:0]
 
     @property
     def heading(self) -> str:
         """The model's name and size."""
         heading = f"{printable(self.mdp.name)}: {self.mdp.n_states:,} states"
-        return heading if self.layout.is_map else f"{heading}, in reading order"
+        heading = ", ".join([heading, *map(printable, self.mdp.caveats)])
+        if self.n_slices > len(self.layouts) > 0:
+            return f"{heading}, in {len(self.layouts)} of {self.n_slices:,} slices"
+        return f"{heading}, in reading order" if self.layouts and not self.layouts[0].is_map else heading
 
 
 def make_scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLike, title: str | None) -> Scene:
     """Check the arguments of `draw`, and work out what it shows."""
     if title is not None:
         title = printable(checks.instance("title", title, str))
-    layout = Layout.of(check_mdp(mdp))
-    candidate = as_abstraction(mdp, abstraction)
+    candidate = as_abstraction(check_mdp(mdp), abstraction)
     states = checks.numeric("path", path, integers=True).astype(np.int64)
     if states.ndim != 1 or np.any((states < 0) | (states >= mdp.n_states)):
         raise InputError(f"path must be a list of states from 0 to {mdp.n_states - 1}")
@@ -59,7 +77,8 @@ def make_scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLi
 
     def panel(name: str | None, shown: Abstraction, wrong: Flags) -> Panel:
         caption = _caption(name, shown, wrong) if name or abstraction is not None else ""
-        return Panel(caption, shown.labels, _colours(mdp, layout, shown), wrong)
+        is_merged = (np.bincount(shown.labels) > 1)[shown.labels]
+        return Panel(caption, shown, is_merged & ~mdp.terminal, wrong)
 
     if compare:
         panels = [
@@ -68,15 +87,18 @@ def make_scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLi
         ]
     else:
         panels = [panel(title, candidate, none_wrong)]
-    return Scene(mdp, layout, panels, states.astype(np.int32))
+    walk = states.astype(np.int32)
+    return Scene(mdp, *_layouts(mdp, [walk, np.flatnonzero(panels[0].wrong).astype(np.int32)]), panels, walk)
 
 
-def _colours(mdp: MDP, layout: Layout, shown: Abstraction) -> Colours:
-    colours = layout.colours()
-    merged = (np.bincount(shown.labels) > 1)[shown.labels] & ~mdp.terminal
-    # Keyed by the lowest member, so that a cluster has one colour in every panel.
-    colours[*layout.places[merged].T] = pastel(shown.representatives)[shown.labels[merged]]
-    return colours
+def _layouts(mdp: MDP, wanted: list[Ints]) -> tuple[list[Layout], int]:
+    whole = whole_layout(mdp)
+    if whole.is_map or isinstance(mdp.features, FeatureViews) or not mdp.features:
+        return [whole], 1
+    walls = map_of(mdp)
+    if walls is None:
+        return [], 0
+    return slices(mdp, walls, [np.array([mdp.kernel.likeliest_start], np.int32), *wanted])
 
 
 def _caption(name: str | None, shown: Abstraction, wrong: Flags) -> str:

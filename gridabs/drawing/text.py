@@ -1,12 +1,15 @@
 """A scene as terminal text."""
 
 import shutil
+import textwrap
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from gridabs.abstraction import Grouping
-from gridabs.drawing.layout import WRONG
+from gridabs.drawing.layout import WRONG, Layout
+from gridabs.drawing.members import members_text
 from gridabs.drawing.scene import Panel, Scene, make_scene
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP
@@ -52,32 +55,67 @@ def draw_text(
         S start   G goal
     """
     scene = make_scene(mdp, abstraction, compare, path, title)
-    rows, columns = scene.layout.cells.shape
+    room = shutil.get_terminal_size().columns
+    if not scene.layouts:
+        lists = [members_text(mdp, panel, room) for panel in scene.panels]
+        key = "Each line is a cluster, its size, and some members."
+        return "\n\n".join([scene.heading, *lists, f"{key}   ! wrongly merged" if scene.panels[0].wrong.any() else key])
+    rows, columns = scene.layouts[0].cells.shape
     if rows * columns > MAX_TEXT_CELLS:
         raise LimitError(f"{rows}x{columns} cells are too many to draw as text; draw a figure (--out FILE) instead")
-    room = shutil.get_terminal_size().columns
-    digits = len(str(max(int(panel.labels.max()) for panel in scene.panels)))
+    labels = [panel.grouping.labels[layout.states].max() for panel in scene.panels for layout in scene.layouts]
+    digits = len(str(max(labels)))
     cell_width = digits + 2
     if color and columns * cell_width > room:
         cell_width = 2 if 2 * columns <= room else 1
 
-    blocks = []
-    total_width = -GAP
-    for panel in scene.panels:
-        width = max(columns * cell_width, len(panel.title)) + GAP
-        padding = " " * (width - columns * cell_width)
-        blocks.append([panel.title.ljust(width), *(row + padding for row in _rows(scene, panel, cell_width, color))])
-        total_width += width
-    if total_width <= room:  # side by side
-        blocks = [["".join(parts) for parts in zip(*blocks, strict=True)]]
-    body = ["\n".join(row.rstrip(" ") for row in block).lstrip("\n") for block in blocks]
+    roles = _roles(scene)
+    width = columns * cell_width
+
+    def block(title: list[str], panel: Panel, layout: Layout) -> _Block:
+        widest = max(map(len, [*title, " " * width]))
+        padding = " " * (widest - width)
+        cells = [row + padding for row in _rows(layout, panel, roles, cell_width, color)]
+        return _Block([line.ljust(widest) for line in title], cells, widest)
+
+    if len(scene.layouts) == 1:
+        body = _tiled([block([panel.title], panel, scene.layouts[0]) for panel in scene.panels], room)
+    else:
+        body = []
+        for panel in scene.panels:
+            titles = [textwrap.wrap(layout.title, max(width, 18)) for layout in scene.layouts]
+            blocks = [block(title, panel, layout) for title, layout in zip(titles, scene.layouts, strict=True)]
+            body += filter(None, [panel.title, *_tiled(blocks, room)])
     return "\n\n".join([scene.heading, *body, _legend(scene, cramped=color and cell_width <= 2)]).rstrip()
+
+
+class _Block(NamedTuple):
+    title: list[str]
+    rows: list[str]
+    width: int  # of each of those lines, as it shows
+
+
+def _tiled(blocks: list[_Block], room: int) -> list[str]:
+    """Paragraphs, each with as many blocks side by side as there is `room` for."""
+    lines: list[list[_Block]] = []
+    for block in blocks:
+        if lines and sum(other.width + GAP for other in lines[-1]) + block.width <= room:
+            lines[-1].append(block)
+        else:
+            lines.append([block])
+    paragraphs = []
+    for line in lines:
+        height = max(len(block.title) for block in line)
+        columns = [[*block.title, *[" " * block.width] * (height - len(block.title)), *block.rows] for block in line]
+        rows = [(" " * GAP).join(parts).rstrip(" ") for parts in zip(*columns, strict=True)]
+        paragraphs.append("\n".join(rows).lstrip("\n"))
+    return paragraphs
 
 
 def _legend(scene: Scene, cramped: bool) -> str:
     mdp = scene.mdp
     marks = {
-        "S start": scene.start is not None,
+        "S start": len(scene.starts) > 0,
         "G goal": mdp.goal.any(),
         "H hole": (mdp.terminal & ~mdp.goal).any(),
         "* path": len(scene.path) > 0,
@@ -93,17 +131,15 @@ def _roles(scene: Scene) -> list[str]:
     role[scene.path] = "*"
     role[scene.mdp.terminal] = "H"
     role[scene.mdp.goal] = "G"
-    if scene.start is not None:
-        role[scene.start] = "S"
+    role[scene.starts] = "S"
     return list(role.tolist())
 
 
-def _rows(scene: Scene, panel: Panel, width: int, color: bool) -> list[str]:
+def _rows(layout: Layout, panel: Panel, roles: list[str], width: int, color: bool) -> list[str]:
     """Each cell is a mark for its role, its cluster's number, and a mark if it is wrongly merged."""
-    layout = scene.layout
-    roles = _roles(scene)
-    labels = panel.labels.tolist()
-    wrong = panel.wrong.tolist()
+    states = layout.states.tolist()
+    labels = dict(zip(states, panel.grouping.labels[layout.states].tolist(), strict=True))
+    wrong = dict(zip(states, panel.wrong[layout.states].tolist(), strict=True))
 
     def plain_cell(state: int, kind: int) -> str:
         if state >= 0:
@@ -115,6 +151,8 @@ def _rows(scene: Scene, panel: Panel, width: int, color: bool) -> list[str]:
             return text.ljust(width)[:width]
         if color or not layout.is_map:
             return " " * width
+        if kind != Cell.WALL and layout.title:  # the cell may be reached in another slice
+            return ".".rjust(width - 1).ljust(width)
         symbol = "#" if kind == Cell.WALL else "?"
         return (symbol * (width - 1)).ljust(width)
 
@@ -124,7 +162,7 @@ def _rows(scene: Scene, panel: Panel, width: int, color: bool) -> list[str]:
             ink = WRONG
         return "\x1b[38;2;{};{};{};48;2;{};{};{}m{}".format(*ink, *background, plain_cell(state, kind))
 
-    rows = zip(layout.state_at.tolist(), layout.cells.tolist(), panel.colours.tolist(), strict=True)
+    rows = zip(layout.state_at.tolist(), layout.cells.tolist(), panel.colours(layout).tolist(), strict=True)
     if color:
         return ["".join(map(coloured_cell, states, kinds, colours)) + RESET for states, kinds, colours in rows]
     return ["".join(map(plain_cell, states, kinds)) for states, kinds, _ in rows]

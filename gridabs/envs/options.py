@@ -12,7 +12,8 @@ from gridabs.abstraction.options.multitime import GroundActions, dead_end, groun
 from gridabs.abstraction.options.option import BoundOption, Option, bind
 from gridabs.envs.wrappers import AbstractionWrapper, ground_spaces
 from gridabs.errors import InputError, LimitError
-from gridabs.sources.loading import layers, load
+from gridabs.sources.gym_envs import layers
+from gridabs.sources.loading import load
 
 
 class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstructorArgs):

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from gridabs._util import checks
+from gridabs._util.arrays import Floats, Ints
 from gridabs._util.text import printable
-from gridabs.drawing.layout import Layout
+from gridabs.drawing.layout import Layout, map_of, whole_layout
+from gridabs.features.views import FeatureViews
 from gridabs.mdp import MDP
-from gridabs.sources.grid.cells import SYMBOLS
-from gridabs.sources.grid.colours import AGENT, Colours, enlarged
+from gridabs.sources.grid.cells import SYMBOLS, Cell
+from gridabs.sources.grid.colours import AGENT, GROUND, Colours, enlarged
 
 MODES = ("ansi", "rgb_array", "human")
 FRAMES_PER_SECOND = 8
@@ -43,28 +45,62 @@ class Renderer:
         return [None] * len(states)
 
     def _text(self, state: int) -> str:
-        if self.mdp.facts is not None or not self._layout.is_map:
-            heading = f"state {state}"
-            if self.mdp.terminal[state]:
-                heading += " (goal)" if self.mdp.goal[state] else " (terminal)"
-            facts = () if self.mdp.facts is None else self.mdp.facts[state]
-            return printable("".join([f"{heading}\n", *(f"  {fact}\n" for fact in facts)]))
-        row, column = self._layout.places[state].tolist()
-        at = 2 * (row * self._layout.cells.shape[1] + column)
-        return f"{self._map_text[:at]}@{self._map_text[at + 1 :]}"
+        mdp = self.mdp
+        text = ""
+        if self._layout.is_map and mdp.facts is None:
+            text = self._map_text
+            for row, column in self._places(state).tolist():
+                at = 2 * (row * self._layout.cells.shape[1] + column)
+                text = f"{text[:at]}@{text[at + 1 :]}"
+            if mdp.coordinates is not None:
+                return text
+        heading = f"state {state}"
+        if mdp.terminal[state]:
+            heading += " (goal)" if mdp.goal[state] else " (terminal)"
+        return printable("".join([text, f"{heading}\n", *(f"  {part}\n" for part in mdp.features.describe(state))]))
 
     def _image(self, state: int) -> Colours:
         image = self._map_image.copy()
         size = len(self._map_image) // len(self._layout.cells)
-        row, column = self._layout.places[state] * size
         offsets = np.arange(size) - (size - 1) / 2
         disc = np.hypot(offsets[:, None], offsets) <= (0.34 * size if size >= 8 else size)
-        image[row : row + size, column : column + size][disc] = AGENT
-        return image
+        for row, column in self._places(state) * size:
+            image[row : row + size, column : column + size][disc] = AGENT
+        if self._shades is None:
+            return image
+        # A square for each further feature, the bluer the higher its value.
+        squares = GROUND[Cell.FREE] + self._shades[state, :, None] * np.subtract(AGENT, GROUND[Cell.FREE], dtype=int)
+        strip = enlarged(squares[None].astype(np.uint8), image.shape[1])
+        if not self._layout.is_map:
+            return strip
+        strip = strip[:, : image.shape[1]]
+        return np.vstack([image, np.pad(strip, ((4, 0), (0, image.shape[1] - strip.shape[1]), (0, 0)))])
+
+    def _places(self, state: int) -> Ints:
+        """[bodies, 2]"""
+        places = self.mdp.features.places
+        return places[state] if self._layout.is_map and places is not None else self._layout.places[[state]]
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout.of(self.mdp)
+        """The map, on which a cell is a goal or a hole if every state there is."""
+        mdp = self.mdp
+        walls = map_of(mdp)
+        if isinstance(mdp.features, FeatureViews) or walls is None or mdp.features.places is None:
+            return whole_layout(mdp)
+        places = mdp.features.places[:, 0]
+        order = np.argsort(~mdp.terminal, kind="stable").astype(np.int32)  # the last state in a cell counts
+        return Layout.of(mdp, order, places[order], walls, is_map=True)
+
+    @cached_property
+    def _shades(self) -> Floats | None:
+        """[n_states, columns] The features that the map does not show, each from 0 to 1."""
+        features = self.mdp.features
+        others = [features[name] for name in features if not (self._layout.is_map and name in ("row", "column"))]
+        if isinstance(features, FeatureViews) or not others:
+            return None
+        matrix = np.column_stack(others).astype(np.float64)
+        return np.asarray((matrix - matrix.min(axis=0)) / np.maximum(np.ptp(matrix, axis=0), 1))
 
     @cached_property
     def _map_image(self) -> Colours:

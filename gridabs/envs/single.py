@@ -7,6 +7,7 @@ import numpy as np
 
 from gridabs import _core
 from gridabs._util import checks
+from gridabs.envs.observations import observer_for
 from gridabs.envs.rendering import METADATA, Renderer
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
@@ -17,7 +18,8 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
     """Any source of `gridabs.load`, with its options, as an environment. `gym.make("GridAbs", map=...)` makes one.
 
     ## Observation space
-    `Discrete(n_states)`: the state's number. `mdp.coordinates` gives its cell on a map.
+    By `observation`: `state`, its number; `features`, as floats; `one-hot`; `image`, with one pixel for each cell of
+    a map; or `original`, the observation of an environment that was explored.
 
     ## Action space
     `Discrete(n_actions)`; on a map up, down, left and right. An action that the state lacks is an error.
@@ -34,6 +36,7 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
     Args:
         map: An `MDP`, or any source of `gridabs.load`.
         render_mode: `ansi`, `rgb_array` or `human`.
+        observation: What the agent is shown.
         **options: Those of `gridabs.load`, such as `slip`.
 
     Example:
@@ -46,14 +49,18 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
 
     metadata = METADATA
 
-    def __init__(self, map: object = None, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, map: object = None, render_mode: str | None = None, observation: str = "state", **options: Any
+    ) -> None:
         self.mdp = model_for(map, options)
-        self.observation_space = gym.spaces.Discrete(self.mdp.n_states)
+        self.observation_kind = observation
+        observer = observer_for(self.mdp, observation)
+        self.observation_space = gym.spaces.Discrete(self.mdp.n_states) if observer is None else observer.space
         self.action_space = gym.spaces.Discrete(self.mdp.n_actions)
         self.render_mode = render_mode
         self._renderer = Renderer(self.mdp, render_mode)
         self._seeded_by: object = None
-        super().__init__(_core.View(self.mdp), render_mode == "human")
+        super().__init__(_core.View(self.mdp), render_mode == "human", None if observer is None else observer.one)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """Start an episode.
@@ -63,7 +70,7 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
             options: Its key `start`, a state or a (row, column), is where this episode starts.
 
         Returns:
-            The state and the info.
+            The observation and the info.
         """
         start = -1 if options is None else chosen_start(self.mdp, options)
         if seed is not None:

@@ -13,13 +13,14 @@ from gridabs import _core
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Longs
 from gridabs.envs.limits import BY_SIZE
+from gridabs.envs.observations import Observer, observer_for
 from gridabs.envs.rendering import METADATA, Renderer
 from gridabs.envs.single import chosen_start, model_for
 from gridabs.errors import InputError
 from gridabs.solving.horizon import time_limit
 
-Reset: TypeAlias = tuple[Longs, dict[str, Any]]
-Step: TypeAlias = tuple[Longs, Floats, Flags, Flags, dict[str, Any]]
+Reset: TypeAlias = tuple[Any, dict[str, Any]]
+Step: TypeAlias = tuple[Any, Floats, Flags, Flags, dict[str, Any]]
 Seeds: TypeAlias = int | Sequence[int | None] | None
 
 MAX_ENVS = 2**24
@@ -36,6 +37,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
         max_episode_steps: By default max(100, 10 x states); -1 turns truncation off.
         autoreset_mode: Gymnasium's `AutoresetMode`, or its value.
         render_mode: `ansi`, `rgb_array` or `human`.
+        observation: As for `MDPEnv`.
         **options: Those of `gridabs.load`, such as `slip`.
 
     Example:
@@ -54,6 +56,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        observation: str = "state",
         **options: Any,
     ) -> None:
         self.num_envs = checks.whole("num_envs", num_envs, 1, MAX_ENVS)
@@ -69,7 +72,9 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
         self.autoreset_mode = autoreset_mode
         self.render_mode = render_mode
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
-        self.single_observation_space = gym.spaces.Discrete(self.mdp.n_states)
+        self.observation_kind = observation
+        self._observer = observer_for(self.mdp, observation)
+        self.single_observation_space = space_of(self._observer, self.mdp.n_states, self.num_envs)
         self.single_action_space = gym.spaces.Discrete(self.mdp.n_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -87,7 +92,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
                 column), is where these episodes start.
 
         Returns:
-            The states [num_envs], and the info.
+            The observations, and the info.
         """
         which = reset_mask(options, self.num_envs)
         start = chosen_start(self.mdp, options or {})
@@ -103,14 +108,14 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
         result = self._batch.reset(self._view, which, start)
         if self.render_mode == "human":
             self.render()
-        return result
+        return result if self._observer is None else self._observer.in_step(result)
 
     def step(self, actions: npt.ArrayLike) -> Step:
-        """Play `actions` [num_envs]. Returns states, rewards, terminated and truncated, each [num_envs], and info."""
+        """Play `actions` [num_envs]. Returns observations, rewards, terminated, truncated and info."""
         result = self._batch.step(self._view, actions)
         if self.render_mode == "human":
             self.render()
-        return result
+        return result if self._observer is None else self._observer.in_step(result)
 
     def action_masks(self) -> npt.NDArray[np.int8]:
         """[num_envs, n_actions] The actions that each copy's state has."""
@@ -136,6 +141,14 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
             raise InputError(f"seed must be a number, or a list of {count} of them")
         seeds = [0 if each is None else checks.seed(each) for each in seed]
         return np.array(seeds, np.uint64), np.array([each is not None for each in seed])
+
+
+def space_of(observer: Observer | None, size: int, num_envs: int) -> gym.Space[Any]:
+    """The space of one of `num_envs` observations of `size` states or clusters."""
+    if observer is None:
+        return gym.spaces.Discrete(size)
+    observer.check_batch(num_envs)
+    return observer.space
 
 
 def reset_mask(options: Mapping[str, Any] | None, count: int) -> Flags:

@@ -12,16 +12,20 @@ from gridabs import _core
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Longs
 from gridabs.abstraction import Abstraction, translation
-from gridabs.envs.vector import MDPVectorEnv, Reset, Seeds, Step, reset_mask
+from gridabs.envs.live import StateNumbers
+from gridabs.envs.observations import observer_for
+from gridabs.envs.single import MDPEnv
+from gridabs.envs.vector import MDPVectorEnv, Reset, Seeds, Step, reset_mask, space_of
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
 from gridabs.providers.asking import ProviderLike, abstract
+from gridabs.sources.gym_envs import AnyEnv, allow, explored, layers, needs_exploring
 from gridabs.sources.gym_tables import MAX_ADDED_STATES
-from gridabs.sources.loading import AnyEnv, layers, load
+from gridabs.sources.loading import load
 
 
 class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Shows clusters in place of states, for a gridabs environment or any with a table `P`.
+    """Shows clusters in place of states, for any environment that `gridabs.load` takes.
 
     Actions are translated as `gridabs.abstraction.translate` says, so that under an exact abstraction the wrapped
     environment is a true MDP with the same optimal value. `info["ground_state"]` holds the state.
@@ -29,8 +33,11 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
     Args:
         env: The environment.
         abstraction: A provider's name, a provider, which is asked once, or the clusters themselves.
-        seed: The provider's seed.
+        seed: The provider's seed, 0 unless given; and as for `load`, that of an environment that has to be explored.
         translate: With False, only the observations change. Then even an exact abstraction need not be an MDP.
+        observation: As for `MDPEnv`; by default the environment's kind, or `state`. A cluster looks as its lowest
+            member does.
+        **options: For an environment that has to be explored, those of `load`, such as `key`.
 
     Attributes:
         mdp: The ground model.
@@ -45,22 +52,40 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
     """
 
     def __init__(
-        self, env: gym.Env[Any, Any], abstraction: ProviderLike = "exact", *, seed: int = 0, translate: bool = True
+        self,
+        env: gym.Env[Any, Any],
+        abstraction: ProviderLike = "exact",
+        *,
+        seed: int | None = None,
+        translate: bool = True,
+        observation: str | None = None,
+        **options: Any,
     ) -> None:
         if not isinstance(env, gym.Env):
             hint = "use VectorAbstractionWrapper" if isinstance(env, gym.vector.VectorEnv) else "gym.make makes one"
             raise InputError(f"AbstractionWrapper needs a single environment, not a {type(env).__name__}; {hint}")
+        self._arguments = {"translate": translate, "observation": observation, **options}
+        if needs_exploring(env):
+            exploration = explored(env, {"seed": seed, **options})
+            self._arguments["seed"] = exploration.seed
+            env = StateNumbers(env, exploration)
+            seed = None if seed is None else seed % 2**64  # a level's may be wider than a provider's
+        else:
+            allow(options, "a wrapper around a known model", ("seed", "translate", "observation"))
+        source = env.unwrapped if _kind_shown(env) != "state" else None
+        assert source is None or isinstance(source, MDPEnv)
         self.mdp = _ground_model(env)
-        self.abstraction = abstract(self.mdp, abstraction, seed=seed)
-        self.translate = translate
-        _core.Translator.__init__(self, _view(self.mdp, self.abstraction, translate))
+        self.abstraction = abstract(self.mdp, abstraction, seed=0 if seed is None else seed)
+        observer = observer_for(self.mdp, _kind_shown(env) if observation is None else observation, self.abstraction)
+        view = _view(self.mdp, self.abstraction, translate)
+        _core.Translator.__init__(self, view, source, None if observer is None else observer.one)
         gym.Wrapper.__init__(self, env)
-        self.observation_space = gym.spaces.Discrete(len(self.abstraction))
+        self.observation_space = space_of(observer, len(self.abstraction), 1)
 
     @property
     def _saved_kwargs(self) -> dict[str, Any]:  # type: ignore[override]
         # The spec holds plain clusters, since a provider may be neither repeatable nor fit to copy.
-        return {"abstraction": self.abstraction.clusters, "translate": self.translate}
+        return {"abstraction": self.abstraction.clusters, **self._arguments}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """Reset the environment with `seed` and `options`. Returns the cluster and the info."""
@@ -75,6 +100,7 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         abstraction: A provider's name, a provider, which is asked once, or the clusters themselves.
         seed: The provider's seed.
         translate: With False, only the observations change.
+        observation: As for `AbstractionWrapper`.
 
     Example:
         >>> envs = gridabs.VectorAbstractionWrapper(gym.make_vec("GridAbs-9x9-perfect", num_envs=8), "exact")
@@ -89,16 +115,24 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         *,
         seed: int = 0,
         translate: bool = True,
+        observation: str | None = None,
     ) -> None:
         if not isinstance(env, gym.vector.VectorEnv):
             raise InputError(f"VectorAbstractionWrapper needs a vector environment, not a {type(env).__name__}")
+        self._batch = env._batch if type(env) is MDPVectorEnv and env.render_mode != "human" else None
+        if self._batch is None and not isinstance(env.single_observation_space, gym.spaces.Discrete):
+            raise InputError(
+                'the environments must show their states: make them with gym.make_vec("GridAbs", map=...), and give '
+                "any observation= to this wrapper instead"
+            )
         self.mdp = _ground_model(env)
         self.abstraction = abstract(self.mdp, abstraction, seed=seed)
+        kind = _kind_shown(env) if observation is None else observation
+        self._observer = observer_for(self.mdp, kind, self.abstraction)
         self._view = _view(self.mdp, self.abstraction, translate)
         super().__init__(env)
-        self.single_observation_space = gym.spaces.Discrete(len(self.abstraction))
+        self.single_observation_space = space_of(self._observer, len(self.abstraction), self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self._batch = env._batch if type(env) is MDPVectorEnv and env.render_mode != "human" else None
         self._states: Longs | None = None
         self._allowed: Flags | None = None  # the masks of ground actions that the environment gave
         self._ended = np.zeros(self.num_envs, np.bool_)  # whose next action is ignored
@@ -108,12 +142,15 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         which = reset_mask(options, self.num_envs)
         states, info = self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
         self._ended[which] = False
-        return self._observe(states, info, which)
+        result = self._observe(states if self._batch is None else self._batch.states, info, which)
+        return result if self._observer is None else self._observer.in_step(result)
 
     def step(self, actions: npt.ArrayLike) -> Step:
         """Play what `actions` [num_envs] mean. Returns clusters, rewards, terminated, truncated and info."""
-        if self._batch is not None:
-            return self._batch.step(self._view, actions)
+        result = self._step_beneath(actions) if self._batch is None else self._batch.step(self._view, actions)
+        return result if self._observer is None else self._observer.in_step(result)
+
+    def _step_beneath(self, actions: npt.ArrayLike) -> Step:
         played = _core.translate_actions(self._view, self._ground_states(), actions, self._ended)
         states, rewards, terminated, truncated, info = self.env.step(played)
         if self.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP:
@@ -165,11 +202,16 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
 
 def ground_spaces(env: AnyEnv, mdp: MDP) -> tuple[gym.Space[Any], gym.Space[Any]]:
     """The spaces in which `env` shows the states and the actions of its model `mdp`."""
-    shown, _ = _spaces(env.unwrapped)
+    shown, _ = _spaces(env if isinstance(env, StateNumbers) else env.unwrapped)
     # A table's model may have added states for the endings of moves, which the environment never shows.
     if not (isinstance(shown, gym.spaces.Discrete) and 0 <= mdp.n_states - shown.n <= MAX_ADDED_STATES):
         shown = gym.spaces.Discrete(mdp.n_states)
     return shown, gym.spaces.Discrete(mdp.n_actions)
+
+
+def _kind_shown(env: AnyEnv) -> str:
+    inner = env.unwrapped
+    return inner.observation_kind if isinstance(inner, MDPEnv | MDPVectorEnv) else "state"
 
 
 def _spaces(env: AnyEnv) -> tuple[gym.Space[Any], gym.Space[Any]]:
@@ -183,8 +225,9 @@ def _ground_model(env: AnyEnv) -> MDP:
     if any(isinstance(layer, AbstractionWrapper | VectorAbstractionWrapper) for layer in layers(env)):
         raise InputError("the environment already shows clusters; wrap the one beneath it")
     mdp = load(env)
-    for kind, space, wanted in zip(("observation", "action"), _spaces(env), ground_spaces(env, mdp), strict=True):
-        if space != wanted:
+    expected = ground_spaces(env, mdp) if _kind_shown(env) == "state" else _spaces(env.unwrapped)
+    for kind, space, wanted in zip(("observation", "action"), _spaces(env), expected, strict=True):
+        if space is not wanted and space != wanted:
             raise InputError(f"the {kind} space is {space}, not the model's {wanted}; wrap in the other order")
     return mdp
 

@@ -84,7 +84,7 @@ class Comparison(Tabular):
 
     def notes(self) -> list[str]:
         """The sentences below the table."""
-        notes = []
+        notes = [f"The model was {caveat}." for caveat in self.mdp.caveats]
         if any(row.episodes for row in self.rows):
             unit = "as a share of the optimum," if self.optimum.shares else "raw; within that limit the optimum is"
             notes.append(

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from gridabs._util import checks
+from gridabs._util.progress import Progress
 from gridabs.abstraction import Abstraction, as_abstraction
 from gridabs.errors import ProviderError
 from gridabs.evaluation.comparison import Comparison, Row
-from gridabs.evaluation.jobs import MAX_SAMPLES, Control, PlayJob, Progress, SampleJob, score_once
+from gridabs.evaluation.jobs import MAX_SAMPLES, Control, PlayJob, SampleJob, score_once
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import CompiledPlanner, Planner
 from gridabs.planners.names import as_planner

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from gridabs.abstraction import Abstraction, as_abstraction, refine
 from gridabs.errors import Cause, GridAbsError, LimitError, UnsupportedModelError
@@ -14,9 +14,6 @@ from gridabs.planners.base import Planner
 from gridabs.planners.playing import Episodes, play
 from gridabs.providers.asking import ProviderLike, abstract
 from gridabs.scores import Score, score
-
-Progress: TypeAlias = Callable[[str, float, float], object]
-"""Told of the current stage, the work done in it, and its total."""
 
 MAX_SAMPLES = 100_000
 

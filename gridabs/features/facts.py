@@ -7,7 +7,7 @@ from typing import overload
 
 import numpy as np
 
-from gridabs._util.arrays import Bytes, Ints
+from gridabs._util.arrays import Bytes, Flags, Ints
 
 
 class Facts(Sequence[tuple[str, ...]]):
@@ -40,14 +40,26 @@ class Facts(Sequence[tuple[str, ...]]):
         return (*(self.names[index] for index in true), *self.always)
 
 
+def fact_names(facts: Sequence[Sequence[str]]) -> Sequence[str]:
+    """The facts that may tell states apart."""
+    if isinstance(facts, Facts):
+        return facts.names
+    return sorted({fact for true in facts for fact in true})
+
+
+def holds(facts: Sequence[Sequence[str]], fact: str) -> Flags:
+    """[n_states] Where `fact` is true."""
+    if not isinstance(facts, Facts):
+        return np.array([fact in true for true in facts], np.bool_)
+    if fact not in facts.names:
+        return np.full(len(facts), fact in facts.always)
+    byte, bit = divmod(facts.names.index(fact), 8)
+    return np.asarray(facts.bits[:, byte] & (1 << bit) > 0)
+
+
 def count_unmet(facts: Sequence[Sequence[str]], wanted: Iterable[str]) -> Ints:
     """[n_states] How many of `wanted` are false in each state."""
-    wanted = set(wanted)
-    if not isinstance(facts, Facts):
-        return np.array([len(wanted.difference(true)) for true in facts], np.int32)
-    unmet = np.full(len(facts), len(wanted.difference(facts.always)), np.int32)
-    for index, name in enumerate(facts.names):
-        if name in wanted:
-            byte, bit = divmod(index, 8)
-            unmet -= (facts.bits[:, byte] >> bit) & 1
+    unmet = np.zeros(len(facts), np.int32)
+    for fact in set(wanted):
+        unmet[~holds(facts, fact)] += 1
     return unmet

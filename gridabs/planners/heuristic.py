@@ -158,7 +158,7 @@ def _states_along(mdp: MDP, start: int, pairs: Ints) -> Ints:
 def _chosen(mdp: MDP, heuristic: str, abstraction: Abstraction | None) -> str:
     needs = {
         "abstraction": ("an abstraction", abstraction is not None),
-        "manhattan": ("coordinates", mdp.coordinates is not None),
+        "manhattan": ("coordinates, or the features row and column", _is_placed(mdp)),
         "goal_count": ("facts and goal facts", mdp.facts is not None and mdp.goal_facts is not None),
         "blind": ("nothing", True),
     }
@@ -170,6 +170,10 @@ def _chosen(mdp: MDP, heuristic: str, abstraction: Abstraction | None) -> str:
     return heuristic
 
 
+def _is_placed(mdp: MDP) -> bool:
+    return mdp.coordinates is not None or (mdp.facts is None and mdp.features.places is not None)
+
+
 def _estimates(mdp: MDP, heuristic: str, abstraction: Abstraction | None, goals: Ints) -> Ints | None:
     """A consistent lower bound on each state's moves to a goal; None leaves the Manhattan distance to the kernel."""
     if heuristic == "abstraction":
@@ -177,11 +181,11 @@ def _estimates(mdp: MDP, heuristic: str, abstraction: Abstraction | None, goals:
         return merged.mdp.steps_to(merged.mdp.goal)[merged.state_of]
     if heuristic == "goal_count":
         return _in_moves(mdp, np.where(mdp.goal, 0, count_unmet(mdp.facts or (), mdp.goal_facts or ())))
-    if len(goals) == 1:
+    if len(goals) == 1 and mdp.coordinates is not None:
         return None
     from scipy.spatial import KDTree
 
-    places = np.asarray(mdp.coordinates)
+    places = np.reshape(mdp.features.places if mdp.coordinates is None else mdp.coordinates, (mdp.n_states, -1))  # type: ignore[arg-type]
     return _in_moves(mdp, np.asarray(KDTree(places[goals]).query(places, p=1)[0], np.int64))
 
 

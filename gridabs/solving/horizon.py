@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridabs import _core
-from gridabs._util import checks
 from gridabs.errors import InputError
 from gridabs.mdp import MDP, once_per_model, states_with
-from gridabs.solving.values import MAX_WORK, blurred_states, optimum, start_value
+from gridabs.solving.values import MAX_WORK, blurred_states, optimum, solve
 
 NEARLY_ALL = 0.999
 MAX_CHECK = 3e8  # outcomes times moves: the most that is spent on checking a move limit
@@ -23,7 +21,7 @@ def time_limit(n_states: int) -> int:
 
 def optimum_within(mdp: MDP, moves: int) -> float:
     """The best expected return from the start in at most `moves` moves."""
-    return start_value(mdp, _core.values_within(mdp.kernel, mdp.gamma, checks.whole("moves", moves)))
+    return solve(mdp, horizon=moves).start_value
 
 
 @once_per_model

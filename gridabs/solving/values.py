@@ -25,11 +25,15 @@ class Solution:
         mdp: The model that was solved.
         gamma: The discount at which it was solved.
         values: [n_states] Each state's optimal value.
+        horizon: The moves that are left, or None for no limit. `q` and `policy` are for the first of them.
+        later_values: [n_states] Under a horizon, the optimal values after that move.
     """
 
     mdp: MDP
     gamma: float
     values: Floats
+    horizon: int | None = None
+    later_values: Floats | None = None
 
     @property
     def start_value(self) -> float:
@@ -57,7 +61,7 @@ class Solution:
         mdp = self.mdp
         moves = self._steps % mdp.n_states
         far = (self._steps > 0) & (self.gamma**moves < 1e-3)
-        if not (self.gamma > 0 and far.any() and mdp.reward.any()):
+        if not (self.horizon is None and self.gamma > 0 and far.any() and mdp.reward.any()):
             return np.zeros(mdp.n_states, np.bool_)
         values = self.values[mdp.pair_state]
         gain_over_wandering = np.abs(values * (1 - self.gamma) - mdp.expected_reward)
@@ -88,17 +92,26 @@ class Solution:
         return mdp.steps_to(ends | paying, self.optimal)
 
     def _checked_values(self) -> Floats:
-        if np.shape(self.values) != (self.mdp.n_states,):
+        values = self.values if self.later_values is None else self.later_values
+        if np.shape(values) != (self.mdp.n_states,):
             raise InputError(f"values must have the shape ({self.mdp.n_states},)")
-        return np.ascontiguousarray(self.values, np.float64)
+        return np.ascontiguousarray(values, np.float64)
 
 
-def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0, max_work: float = math.inf) -> Solution:
+def solve(
+    mdp: MDP,
+    gamma: float | None = None,
+    *,
+    horizon: int | None = None,
+    tolerance: float = 0.0,
+    max_work: float = math.inf,
+) -> Solution:
     """Find the optimal values of a model. To evaluate a policy, solve `mdp.under(policy)`.
 
     Args:
         mdp: The model.
         gamma: The discount; by default the model's own.
+        horizon: The most moves of an episode; by default there is no limit. With one, any model takes gamma 1.
         tolerance: The absolute error allowed. At 0, values are accurate relative to their own size, however small.
         max_work: The transitions that may be visited before a `LimitError`.
 
@@ -116,7 +129,14 @@ def solve(mdp: MDP, gamma: float | None = None, *, tolerance: float = 0.0, max_w
     max_work = checks.real("max_work", max_work, 0, math.inf)
     if mdp.terminal_reward is not None and gamma != mdp.gamma:
         mdp = replace(mdp, gamma=gamma)  # which discounts those rewards anew
-    return Solution(mdp, gamma, read_only(optimal_values(mdp, gamma, slack, max_work)))
+    if horizon is None:
+        return Solution(mdp, gamma, read_only(optimal_values(mdp, gamma, slack, max_work)))
+    horizon = checks.whole("horizon", horizon)
+    if horizon * len(mdp.next_state) > max_work:
+        raise too_much_work(mdp, max_work)
+    later = _core.values_within(mdp.kernel, gamma, horizon - 1, np.zeros(mdp.n_states))
+    values = _core.values_within(mdp.kernel, gamma, 1, later)
+    return Solution(mdp, gamma, read_only(values), horizon, read_only(later))
 
 
 @dataclass

@@ -11,6 +11,7 @@ import numpy.typing as npt
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Longs
 from gridabs.errors import GridAbsError, InputError
+from gridabs.features.table import Features
 from gridabs.mdp import GAMMA, MDP, best_endings, start_distribution
 
 MAX_ADDED_STATES = 2  # for the endings of moves: one that wins, and one that does not
@@ -48,8 +49,6 @@ def from_table(
     """
     if name is None:
         name = env.spec.id if env.spec else type(env).__name__
-    if not hasattr(env, "P"):
-        raise InputError(f"{name} has no transition table P, so its model is unknown")
     if getattr(env, "fickle_passenger", False):
         raise InputError(f"with fickle_passenger=True, the table P does not describe {name}")
     n_states, n_actions = (_size(name, space) for space in (env.observation_space, env.action_space))
@@ -57,7 +56,7 @@ def from_table(
     if start is None:
         raise InputError(f"{name} has no initial_state_distrib; pass start= to gridabs.load, a state or a distribution")
     try:
-        rows = _read_rows(env.P)
+        rows = _read_rows(getattr(env, "P", None))
         for column, values in (("state", rows.state), ("next_state", rows.target)):
             for extreme in (values.min(), values.max()):
                 checks.whole(column, int(extreme), 0, n_states - 1)
@@ -149,7 +148,13 @@ def _entries(table: Any) -> Any:
 
 
 def _grid(env: object, n_states: int) -> dict[str, Any]:
-    """The fields that place states on a map, if the environment has one cell a state."""
+    """The fields that give the parts of states: Taxi's, or a map's if the environment has one cell a state."""
+    if type(env).__name__ == "TaxiEnv" and n_states == 500:
+        parts = np.unravel_index(np.arange(n_states), (5, 5, 5, 4))
+        stands = ("red", "green", "yellow", "blue")
+        value_names = {"passenger": (*stands, "in the taxi"), "destination": stands}
+        arrays = dict(zip(("row", "column", "passenger", "destination"), parts, strict=True))
+        return {"features": Features(arrays, value_names, implied=True)}
     shape = (env.nrow, env.ncol) if hasattr(env, "nrow") and hasattr(env, "ncol") else getattr(env, "shape", ())
     if np.shape(shape) != (2,) or np.prod(shape) != n_states:
         return {}

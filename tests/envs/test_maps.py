@@ -111,7 +111,6 @@ def test_an_ambiguous_map_names_the_option_that_settles_it(text, readings):
         ("Title\nS.G", "a title needs a blank line"),
         ("S,,X\n.,.,G", "empty cell at line 1, column 2"),
         ("S,.;X\n.,.,G", "line"),
-        ("S.S\n..G", "more than one start"),
         ("X.\n.G", r"start \(0, 0\) of map is a wall"),
         ("G.\n..", "is a goal"),
         (" \n\n", "empty"),

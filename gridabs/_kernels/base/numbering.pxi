@@ -39,6 +39,21 @@ cdef class Numbering:
             self.grow()
         return self.count - 1
 
+    def number_all(self, const i64[::1] keys not None):
+        """The number of each of `keys`, and where each new key first stands among them."""
+        cdef i32[::1] numbers = np.empty(keys.shape[0], np.int32)
+        cdef i32[::1] first = np.empty(keys.shape[0], np.int32)
+        cdef i32 known = self.count
+        cdef i32 n_new = 0
+        cdef i32 i
+        with nogil:
+            for i in range(keys.shape[0]):
+                numbers[i] = self.number(keys[i])
+                if numbers[i] == known + n_new:
+                    first[n_new] = i
+                    n_new += 1
+        return numbers.base, first.base[:n_new]
+
     cdef int grow(self) except -1 nogil:
         cdef i64 i
         self.mask = 4 * self.mask + 3

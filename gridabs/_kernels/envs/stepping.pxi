@@ -103,8 +103,10 @@ cdef class Stepper:
     cdef readonly i32 state  # -1 before the first reset
     cdef u64 stream
     cdef bint render_each_step
+    cdef object show  # from a state to its observation; None if that is its number
 
-    def __init__(self, View view not None, bint render_each_step):
+    def __init__(self, View view not None, bint render_each_step, observe):
+        self.show = observe
         self.view = view
         self.state = -1
         self.render_each_step = render_each_step
@@ -113,7 +115,12 @@ cdef class Stepper:
         if seed is not None:
             self.stream = new_stream(seed, 0)
         self.state = self.view.model.draw_start(&self.stream) if start < 0 else start
-        return self.state, self.report()
+        return self.observation(), self.report()
+
+    cdef inline object observation(self):
+        if self.show is None:
+            return self.state
+        return self.show(self.state)
 
     def step(self, action):
         """Play `action`. Returns the state, reward, terminated, truncated and info. A terminal state absorbs."""
@@ -127,7 +134,7 @@ cdef class Stepper:
             outcome = model.draw_outcome(pair, &self.stream)
             self.state = model.next_state[outcome]
             reward = model.reward[outcome]
-        return self.state, reward, model.terminal[self.state] != 0, False, self.report()
+        return self.observation(), reward, model.terminal[self.state] != 0, False, self.report()
 
     cdef inline dict report(self):
         if self.render_each_step:
@@ -145,21 +152,27 @@ cdef class Translator:
     cdef View view
     cdef readonly i32 ground_state  # -1 before the first reset
     cdef object allowed  # the latest mask of ground actions that the environment gave
+    cdef object source  # the `Stepper` to read the state from, where the observation is not its number
+    cdef object show  # from a cluster to its observation; None if that is its number
 
-    def __init__(self, View view not None):
+    def __init__(self, View view not None, source, observe):
         self.view = view
+        self.source = source
+        self.show = observe
         self.ground_state = -1
 
     def _observe(self, state, info):
         return self.observe(state, info)
 
     cdef inline tuple observe(self, state, info):
-        self.ground_state = self.view.read_state(state)
+        self.ground_state = self.view.read_state(state if self.source is None else self.source.state)
         cdef dict extended = {**info, "ground_state": self.ground_state}
         self.allowed = extended.get("action_mask")
         if self.allowed is not None or not self.view.complete:
             extended["action_mask"] = self.view.mask(self.ground_state, self.allowed)
-        return self.view.shown(self.ground_state), extended
+        if self.show is None:
+            return self.view.shown(self.ground_state), extended
+        return self.show(self.view.shown(self.ground_state)), extended
 
     def step(self, action):
         """Play what `action` means in this state. Returns the cluster, reward, terminated, truncated and info."""

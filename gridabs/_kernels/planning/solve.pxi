@@ -130,9 +130,9 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
     return low >= high and seen == n_states
 
 
-def values_within(Model model not None, double gamma, i32 moves):
-    """The optimal values when only `moves` moves remain."""
-    cdef double[::1] values = np.zeros(model.n_states)
+def values_within(Model model not None, double gamma, i32 moves, final):
+    """The optimal values when only `moves` moves remain, after which states have the values `final`."""
+    cdef double[::1] values = np.array(final)
     cdef double[::1] earlier = np.zeros(model.n_states)
     cdef i32 state
     cdef bint changed = True

@@ -1,7 +1,7 @@
 # From a grid of cells to states and outcomes. The actions are up, down, left and right.
 
-def number_cells(const u8[:, ::1] walls not None, i32 start_row, i32 start_column):
-    """Number the cells breadth first from the start. Returns coordinates [n, 2] and the moves' targets [n, 4]."""
+def number_cells(const u8[:, ::1] walls not None, const i32[:, ::1] starts not None):
+    """Number the cells breadth first from distinct starts. Returns coordinates [n, 2] and moves' targets [n, 4]."""
     cdef i32 rows = walls.shape[0]
     cdef i32 columns = walls.shape[1]
     coordinates_array = np.empty((rows * columns, 2), np.int32)
@@ -13,12 +13,14 @@ def number_cells(const u8[:, ::1] walls not None, i32 start_row, i32 start_colum
     cdef i32[4] right = [0, 0, -1, 1]
     cdef i32 action, row, column
     cdef i32 state = 0
-    cdef i32 count = 1
+    cdef i32 count = 0
     cdef i64 work = 0
     with nogil:
-        coordinates[0, 0] = start_row
-        coordinates[0, 1] = start_column
-        number[start_row, start_column] = 0
+        while count < starts.shape[0]:
+            coordinates[count, 0] = starts[count, 0]
+            coordinates[count, 1] = starts[count, 1]
+            number[starts[count, 0], starts[count, 1]] = count
+            count += 1
         while state < count:
             for action in range(4):
                 row = coordinates[state, 0] + down[action]

@@ -32,7 +32,7 @@ class Reading(NamedTuple):
     """What a map's text or array says."""
 
     cells: Bytes
-    starts: list[tuple[int, int]]  # the first two that are marked
+    starts: list[tuple[int, int]]
     format: str
     is_numeric: bool
     margins: Margins
@@ -117,7 +117,7 @@ def _read(text: str, format: str | None, marks: dict[str, str], is_numeric: bool
     kinds = np.zeros(128, np.uint8)
     for cell in Cell:
         kinds[list(form[cell].encode())] = cell
-    starts = np.flatnonzero((codes == ord(form.start[0])) | (codes == ord(MARKS.start)))[:2].tolist()
+    starts = np.flatnonzero((codes == ord(form.start[0])) | (codes == ord(MARKS.start))).tolist()
     places = [divmod(at, shape[1]) for at in starts]
     return Reading(kinds[codes].reshape(shape), places, name, is_numeric or name == "binary", margins)
 

@@ -170,6 +170,8 @@ def _refuse_two_maps(rows: list[Line], form: Format) -> None:
     is_double_spaced = len(parts) == len(rows)
     if is_double_spaced:
         are_maps = len(with_goal) == len(parts)
+    elif sum(1 for part in parts if _has(part, form.start)) > 1:
+        are_maps = True
     elif with_goal:
         are_maps = len(with_goal) > 1
     else:

@@ -1,17 +1,19 @@
 """The maps of a study."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from gridabs._util import checks
 from gridabs.abstraction import Abstraction, refine
-from gridabs.errors import InputError
+from gridabs.errors import InputError, UnknownNameError
 from gridabs.evaluation.jobs import Control
 from gridabs.mdp import MDP
 from gridabs.solving.horizon import Optimum, move_limit
 from gridabs.sources.grid.catalog import LAYOUTS
 from gridabs.sources.grid.generators import kind_of
+from gridabs.sources.gym_envs import is_id
 from gridabs.sources.loading import is_file, load
 from gridabs.spec import Spec
 from gridabs.study.design.labels import label
@@ -45,11 +47,14 @@ class Map:
         mdp = self.mdp
         controls = self.controls()
         optimum = Optimum.of(mdp, self.max_steps)
+        size = f"{mdp.n_states} states"
+        if mdp.walls is not None and mdp.coordinates is not None:
+            size = "x".join(map(str, mdp.walls.shape))
         return {
             "map": self.label,
             "key": self.key,
             "states": mdp.n_states,
-            "map_size": f"{mdp.n_states} states" if mdp.walls is None else "x".join(map(str, mdp.walls.shape)),
+            "map_size": size,
             "exact_clusters": len(refine(mdp)),
             "abstractability": kind_of(mdp),
             "gamma": mdp.gamma,
@@ -77,6 +82,8 @@ def load_maps(entry: MapEntry, folder: Path, max_steps: int | None) -> Iterator[
             key = fingerprint(mdp)
             name = entry.label or (f"layout {key[:6]}" if is_layout else source)
             name = label(name, {option: choice[option] for option in shown})
+            if mdp.estimated:
+                name += " (estimated)"
             limit = move_limit(mdp) if limit is None else checks.whole("max_steps", limit)
             yield Map(name, key, load(mdp, name=name), limit)
 
@@ -103,10 +110,15 @@ def _load(source: str, is_layout: bool, folder: Path, options: Options) -> MDP:
         options = dict(spec.options)
     if options.get("domain") is not None:
         options["domain"] = _beside(folder, str(options["domain"]))
+    if isinstance(options.get("track"), str) and "\n" not in options["track"]:
+        options["track"] = _beside(folder, options["track"])
+    if isinstance(options.get("key"), str):
+        sys.path += [str(place) for place in (Path.cwd(), folder.resolve()) if str(place) not in sys.path]
     try:
         return load(source.splitlines() if is_layout else _file_or_id(source, folder), **options)
-    except InputError as error:
-        if error.subject in options:
+    except UnknownNameError as error:
+        has_own_options = is_id(source) and source not in LAYOUTS
+        if error.subject in options and not has_own_options:
             checks.one_of("key", error.subject, _KEYS)
         raise
 
@@ -114,7 +126,7 @@ def _load(source: str, is_layout: bool, folder: Path, options: Options) -> MDP:
 def _file_or_id(source: str, folder: Path) -> Path | str:
     path = _beside(folder, source)
     # A file in the working folder must not stand in for one that is missing beside the settings.
-    if source not in LAYOUTS and (is_file(path) or is_file(source) or path.suffix):
+    if source not in LAYOUTS and (is_file(path) or is_file(source) or (path.suffix and not is_id(source))):
         return path
     return source
 

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gridabs._util.progress import Progress
 from gridabs._util.secrets import redact
 from gridabs.errors import Cause, GridAbsError, ServerError
-from gridabs.evaluation.jobs import Progress
 from gridabs.study.execution.backlog import Backlog
 from gridabs.study.execution.pools import Pool
 from gridabs.study.execution.tasks import Outcome, Result, SampleTask, Task
