@@ -44,4 +44,6 @@ def steps_to_learn(make, seed):
 if __name__ == "__main__":
     for name, make in (("ground", lamps), ("wrapped", abstract_lamps)):
         steps = [steps_to_learn(make, seed) for seed in range(3)]
-        print(f"{name}: {make().observation_space.shape[0]} inputs, median {statistics.median(steps):,} steps of {steps}")
+        print(
+            f"{name}: {make().observation_space.shape[0]} inputs, median {statistics.median(steps):,} steps of {steps}"
+        )

@@ -25,7 +25,7 @@ PAST_A_LIMIT = [
     "abstraction.lax_metric(large)",
     "evaluation.compression(large, None)",
     "abstraction.induced_options(large, None)",
-    "play(large, 'hierarchical', abstract(large, 'random:500'))",
+    "abstraction.induced_options(large, abstract(large, 'random:500'))",
     "providers.llm.Prompt().render(large)",
     "envs.draw_text(load(random_map(1, 2 * 10**6)))",
     "planners.MCTS(2**24 + 1)",

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 from gridabs import _core
 from gridabs._util import checks
 from gridabs.abstraction import Abstraction, Grouping, Quotient, as_abstraction, quotient
+from gridabs.abstraction.options.parts import split_by_exits
 from gridabs.abstraction.options.policies import option_policies
 from gridabs.errors import InputError
 from gridabs.mdp import MDP, check_mdp
@@ -154,7 +155,8 @@ class HierarchicalMCTS(TreePlanner):
         # Leaving by the wrong border is no way out of the costs, and arriving is worth more than any of them.
         for_straying = min(mdp.kernel.step_rewards[0], 0.0) / (1 - option_gamma)
         for_arriving = reward_range(mdp) / (1 - option_gamma)
-        rules = (option_policies(mdp, abstraction), for_arriving, for_straying, option_gamma)
+        blocks = None if abstraction is None else split_by_exits(mdp, abstraction)
+        rules = (option_policies(mdp, blocks), for_arriving, for_straying, option_gamma)
         return partial(_core.HierarchicalSearch, *rules, *self._arguments(mdp, None, None))
 
 

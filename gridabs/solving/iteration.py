@@ -1,6 +1,7 @@
 """Optimal values by sweeps, which policy iteration finishes where they are slow."""
 
 import hashlib
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -75,12 +76,20 @@ class _Solver:
     def iterate_policies(self, estimates: Floats, evaluator: Evaluator, is_chain: bool) -> Floats:
         """[n_states] The optimal values, starting from the policy that is greedy for `estimates`."""
         policy = self._improved(None, estimates)
+        other_starts = iter(()) if is_chain else self._other_starts(estimates)
         tried = set()
         while True:
             self._spend(evaluator.cost)
-            values = evaluator.values(policy)
+            try:
+                values = evaluator.values(policy)
+            except LimitError:  # a poor policy may last too long for floats where the best does not
+                guess = next(other_starts, None)
+                if guess is None:
+                    raise
+                policy = self._improved(None, guess)
+                continue
             if values is None:  # the factors may be huge, so sweeps get a long try first
-                if self.sweep(estimates, _LONG_TRY * (4 * self._mdp.n_states + len(self._mdp.next_state))):
+                if self._sweep_long(estimates):
                     return estimates
                 continue
             if is_chain:
@@ -92,6 +101,16 @@ class _Solver:
             policy = self._improved(policy, estimates)
             if hashlib.sha256(policy.data).digest() in tried:
                 return values
+
+    def _other_starts(self, estimates: Floats) -> Iterator[Floats]:
+        """Values whose greedy policies may end sooner: by the distance to an end, and after many more sweeps."""
+        lowest, highest = self._mdp.reward_bounds
+        yield self._mdp.steps_to(self._may_stop) * -1e6 * max(abs(lowest), abs(highest))
+        self._sweep_long(estimates)
+        yield estimates
+
+    def _sweep_long(self, values: Floats) -> bool:
+        return self.sweep(values, _LONG_TRY * (4 * self._mdp.n_states + len(self._mdp.next_state)))
 
     def _improved(self, policy: Ints | None, estimates: Floats) -> Ints:
         improved = _core.improve_policy(self._mdp.kernel, self._gamma, policy, estimates)

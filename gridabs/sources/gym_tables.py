@@ -119,13 +119,15 @@ def _endings(env: object, rows: _Rows, live: Flags, named: Flags | None) -> tupl
     loses = np.zeros(len(ending), np.bool_)
     if named is not None:
         goal = named
-        terminal |= named
+        terminal |= named & ~entered  # otherwise it names the endings that lead there, whose rewards must be kept
     elif letters.dtype.kind == "S" and letters.size == n_states:  # FrozenLake's
         goal = letters == b"G"
     else:
         goal = best_endings(entered, rows.target[ending], rows.reward[ending])
         if np.any(ending & (rows.reward > 0)):  # then an ending that does not pay is no win, wherever it leads
             loses = rows.reward <= 0
+        elif ending.any():  # nor is one that costs more than the best ending and than any ordinary move
+            loses = rows.reward < rows.reward[~rows.ends].min(initial=rows.reward[ending].max())
 
     wins = goal[rows.target] & ~loses
     misplaced = ending & (~terminal[rows.target] | (goal[rows.target] & loses))

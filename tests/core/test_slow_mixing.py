@@ -129,3 +129,15 @@ def test_factors_take_over_where_the_krylov_method_fails(monkeypatch):
     rewards = np.arange(150.0)
     values = gridabs.solve(gridabs.from_arrays([chances], rewards, gamma=0.99999)).values
     assert values == pytest.approx(np.linalg.solve(np.eye(150) - 0.99999 * chances, rewards), rel=1e-9)
+
+
+@pytest.mark.parametrize("rights", [(0.3, 0.6), (0.6, 0.3)])
+def test_a_policy_that_floats_cannot_evaluate_does_not_hide_the_best(rights):
+    rows = [
+        (state, action, target, chance, -1)
+        for state in range(1499)
+        for action, right in enumerate(rights)
+        for target, chance in ((state + 1, right), (max(state - 1, 0), 1 - right))
+    ]
+    mdp = gridabs.MDP.from_outcomes(*zip(*rows, strict=True), terminal=[1499], gamma=1)
+    assert gridabs.solve(mdp).start_value == pytest.approx(-7485)

@@ -91,6 +91,16 @@ class Table(gym.Env):
         return self.state, reward, ends, False, {}
 
 
+def test_naming_a_goal_keeps_the_reward_of_its_ending():
+    assert gridabs.solve(gridabs.load(Table([[[(1, 1, 0, False)]], [[(1, 1, 1, True)]]]), goal=[1])).start_value == 0.85
+
+
+def test_a_fall_into_the_goals_own_sink_is_not_solved():
+    moves = [[(1, 1, -100, True)], [(1, 1, -1, True)], [(1, 1, -2, True)], [(1, 0, -2, False)]]
+    mdp = gridabs.load(Table([moves, [[(1, 1, 0, True)]] * 4]))
+    assert [mdp.goal[mdp.outcomes(0, action)[0][1]] for action in range(3)] == [False, True, True]
+
+
 def test_an_ending_belongs_to_its_move():
     env = Table([[[(1, 0, 0, True)], [(1, 1, 0, False)]], [[(1, 1, 1, True)], [(1, 1, 0, False)]]])
     mdp = gridabs.load(env)

@@ -178,3 +178,12 @@ def test_a_map_of_blanks_is_never_misread(wall):
         read += 1
         assert found == moves(cells)
     assert read > 250
+
+
+def test_a_blank_row_between_walled_rows_is_kept():
+    assert gridabs.load(["#S# #", "# # #", "     ", "# #G#"]).walls.shape == (4, 5)
+
+
+@pytest.mark.parametrize("wall", [np.nan, np.inf, np.float32(0.1), 1e-7])
+def test_a_legend_names_any_number(wall):
+    assert gridabs.load(np.array([[0, wall], [0, 0]], np.float32), legend={wall: "wall"}).n_states == 3

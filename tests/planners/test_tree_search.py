@@ -158,3 +158,17 @@ def test_exploration_follows_the_spread_of_returns():
     lake = sailing(10)
     assert gridabs.play(lake, MCTS(100, 50), episodes=600, max_steps=50).mean > -55
     assert gridabs.play(lake, MCTS(1000, 50), episodes=60, max_steps=50).mean > -34
+
+
+@pytest.mark.parametrize(
+    ("grid", "cluster"),
+    [
+        (["S.X.G", ".XX.X", "....X"], lambda row, column: row),
+        (gridabs.envs.maze(9, seed=2), lambda row, column: row // 3 * 3 + column // 3),
+        (gridabs.envs.random_map(9, kind="perfect", seed=3), lambda row, column: row),
+    ],
+)
+def test_options_lead_through_clusters_that_walls_cut_apart(grid, cluster):
+    mdp = gridabs.load(grid, gamma=0.95)
+    grouping = gridabs.Abstraction(cluster(*mdp.coordinates.T))
+    assert gridabs.play(mdp, "hierarchical", grouping, episodes=20).solved.all()

@@ -81,6 +81,61 @@ def test_a_function_with_no_file_is_told_from_its_next_version(tmp_path, name, m
         assert clusters(tmp_path) == expected
 
 
+SIZED = "from gridabs import providers\ndef sized(mdp, rng, size): return providers.Random(size)(mdp, rng)\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def group(mdp, rng, size={}): return sized(mdp, rng, size)",
+        "SIZE = {}\ndef group(mdp, rng): return sized(mdp, rng, SIZE)",
+        "def size(): return {}\ndef group(mdp, rng): return sized(mdp, rng, size())",
+        "def make(size): return lambda mdp, rng: sized(mdp, rng, size)\ngroup = make({})",
+        "import functools\ngroup = functools.partial(sized, size={})",
+        "def inner(mdp, rng): return sized(mdp, rng, {})\ngroup = providers.BestOf(inner, 1)",
+    ],
+)
+@pytest.mark.parametrize("has_file", [False, True])
+def test_all_that_a_function_reads_counts(tmp_path, name, monkeypatch, source, has_file):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    if has_file:  # and is edited before any study has seen it
+        (tmp_path / f"{name}.py").write_text(SIZED + source.format(5))
+        monkeypatch.syspath_prepend(tmp_path)
+        importlib.import_module(name)
+    else:
+        monkeypatch.setitem(sys.modules, name, type(sys)(name))
+    for size in (2, 3):
+        if has_file:
+            (tmp_path / f"{name}.py").write_text(SIZED + source.format(size))
+        else:
+            exec(SIZED + source.format(size), sys.modules[name].__dict__)
+        done = [run(tmp_path, providers=f"{name}:group", planners=[]).samples for _ in range(2)]
+        assert (done, clusters(tmp_path)) == ([6, 0], {size})
+
+
+@pytest.mark.parametrize("importing", ["from . import SIZE", "from . import base\nfrom .middle import SIZE"])
+def test_modules_are_run_again_in_the_order_of_their_imports(tmp_path, name, importing):
+    package = tmp_path / name
+    package.mkdir()
+    (package / "base.py").write_text("from . import SIZE")
+    (package / "middle.py").write_text("from .base import SIZE")
+    (package / "top.py").write_text(f"{importing}\n{SIZED}def group(mdp, rng): return sized(mdp, rng, SIZE)")
+    for size in (2, 3):
+        (package / "__init__.py").write_text(f"SIZE = {size}")
+        run(tmp_path, providers=f"{name}.top:group", planners=[])
+        assert clusters(tmp_path) == {size}
+
+
+@pytest.mark.parametrize("broken", [APART.replace("group", "renamed"), f"1 / 0\n{APART}"])
+def test_old_code_never_stands_in_for_broken_code(tmp_path, name, broken):
+    (tmp_path / f"{name}.py").write_text(ONE_CLUSTER)
+    run(tmp_path, providers=f"{name}:group", planners=[])
+    (tmp_path / f"{name}.py").write_text(broken)
+    for _ in range(2):
+        with pytest.raises(GridAbsError, match=name):
+            run(tmp_path, providers=f"{name}:group", planners=[])
+
+
 def test_a_planners_bug_is_a_failure_and_no_refusal(tmp_path, name):
     (tmp_path / f"{name}.py").write_text("def plan(mdp, abstraction, rng): return lambda state: mdp.outcomes(state, 7)")
     run(tmp_path, providers="random", planners=["mcts:4", f"{name}:plan"])
@@ -141,7 +196,17 @@ SECRET = "hun\\ter'2"
     "options",
     [
         *({key: SECRET} for key in ("secret_key", "accessToken", "aws_secret_access_key", "X-Api-Key", "openai_key")),
+        *(
+            {key: SECRET}
+            for key in ("api_key_2", "api_key_openai", "OpenAIAPIKey", "HFToken", "token_hf", "PGPASSWORD")
+        ),
+        {"key": "hunter2hunter2hunter2"},
         {"headers": {"Authorization": SECRET}},
+        {"headers": [["Authorization", "Basic hunter2"]]},
+        *({"text": text} for text in ("x-api-key: hunter2", "OPENAI_API_KEY=hunter2", '{"api_key": "hunter2"}')),
+        {"proxy": "ada:hunter2@example.org:3128"},
+        {"url": "https://example.org/#access_token=hunter2"},
+        {"url": "https://ada:p@ss/hunter2@example.org"},
         {"servers": [[{"client_secret": SECRET}]]},
         {"url": "https://example.org/v1?version=2&key=hunter2"},
         {"url": "https://ada:hun\\ter2@example.org"},

@@ -66,7 +66,7 @@ def read_array(values: object, format: str | None, legend: LegendLike | None) ->
         array = np.vectorize(symbol_of, [str])(array)
     marks = {"": MARKS.free, " ": MARKS.free} | read_legend(legend)
     distinct, first, index = np.unique(array, return_index=True, return_inverse=True)
-    symbols = [symbol_of(value) for value in distinct.tolist()]
+    symbols = [symbol_of(value) for value in (distinct if array.dtype.kind == "f" else distinct.tolist())]
     known = "".join(form.symbols for form in FORMATS.values())
     for symbol, at in zip(symbols, first.tolist(), strict=True):
         if symbol not in marks and not (symbol.isprintable() and len(symbol) == 1 and symbol.upper() in known):

@@ -135,7 +135,10 @@ def _with_blanks(
     above, top = blanks_beyond(marked[0], every[: lines[0].number - 1][::-1])
     below, bottom = blanks_beyond(marked[-1], every[lines[-1].number :])
     walled = all(text[left] in form.wall and text.rstrip()[-1] in form.wall for text in marked)
-    inside = [row for row in cells if row.text.strip() or (is_blank_row(row) and not walled)]
+    # Among walled rows, blanks are a row only if they are exactly as wide.
+    inside = [
+        row for row in cells if row.text.strip() or (is_blank_row(row) and (not walled or len(row.text) == right))
+    ]
     rows = [Line(row.number, row.text[left:right]) for row in (*above[::-1], *inside, *below)]
     margins = Margins(top, bottom, left, min(map(len, marked)) - right)
     if not delimiter and "\t" not in marked[0] and any(" " in row.text for row in rows):

@@ -86,4 +86,5 @@ def _listed_symbols(given: object) -> list[str]:
     if isinstance(given, list | tuple | set):
         return [symbol for item in given for symbol in _listed_symbols(item)]
     text = symbol_of(given).replace("\ufe0f", "")  # which only asks for an emoji's colours
-    return [text] if re.fullmatch(r"-?[1-9]\d*|-?\d+\.\d+", text) else list(text)
+    is_number = isinstance(given, numbers.Real) or re.fullmatch(r"-?[1-9]\d*|-?\d+\.\d+", text)
+    return [text] if is_number else list(text)

@@ -9,8 +9,9 @@ from functools import partial
 from gridabs._util.json_data import Json, to_json
 from gridabs._util.secrets import find_secrets, redact
 from gridabs.plugins import Description, description_of
+from gridabs.study.design.compiled_code import compiled_code_of
 from gridabs.study.design.recipes import Recipe, make
-from gridabs.study.design.user_code import code_of, compiled_code_of, imported_code
+from gridabs.study.design.user_code import code_of, imported_code
 from gridabs.study.keys import digest
 
 # Stores file these under their options as written. Another rule would give them other keys and seeds.
@@ -47,7 +48,7 @@ def _details(recipe: Recipe, plugin: object) -> Json:
         further["named"] = named_code
     if imported := imported_code(recipe.module):
         further["imported"] = imported
-    if code is None and named_code is None and (compiled := compiled_code_of(function)):
+    if named_code is None and (compiled := compiled_code_of(plugin)):
         further["compiled"] = compiled
     if description != Description():
         further["description"] = dataclasses.asdict(description)

@@ -4,13 +4,15 @@ import ast
 import importlib
 import importlib.util
 import inspect
+import marshal
 import sys
 import sysconfig
-from collections.abc import Iterator
 from functools import lru_cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
+
+from gridabs.study.design.compiled_code import instructions, nested
 
 _LIBRARIES = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[2])
 
@@ -24,15 +26,9 @@ def code_of(module: ModuleType | None) -> str | None:
     return _code_at(getattr(module, "__file__", None))
 
 
-def compiled_code_of(function: object) -> list[object] | None:
-    """What stands in for the source of a function that was typed into a notebook or a shell."""
-    code = getattr(function, "__code__", None) or getattr(getattr(function, "__call__", None), "__code__", None)  # noqa: B004
-    return None if code is None else _instructions(code)
-
-
-def imported_code(name: str) -> dict[str, str | None]:
+def imported_code(name: str) -> dict[str, str]:
     """The code of the user's own modules that the module `name` imports, directly or not, by their names."""
-    return {other: _code_at(path) for other, path in _own_modules(name).items() if other != name}
+    return {other: code for other, path in _own_modules(name).items() if other != name and (code := _code_at(path))}
 
 
 def reload_edited(name: str) -> None:
@@ -41,50 +37,68 @@ def reload_edited(name: str) -> None:
     Otherwise a notebook would store the results of the old code under the new.
     """
     modules = _own_modules(name)
-    is_edited = False
-    for other, path in modules.items():
-        code = _code_at(path)
-        if other in sys.modules and other in _loaded_code:
-            is_edited |= _loaded_code[other] != code
-        elif other in sys.modules and code is not None:
-            is_edited |= _has_other_functions(sys.modules[other], path)
-        _loaded_code[other] = code
-    if not is_edited:
-        return
-    for other in reversed(modules):
-        if other in sys.modules and other != "__main__":
-            # Python's cache tells versions apart only by their size and by the second.
-            Path(importlib.util.cache_from_source(modules[other])).unlink(missing_ok=True)
-            importlib.reload(sys.modules[other])
+    loaded = {other: path for other, path in modules.items() if other in sys.modules and other != "__main__"}
+    if any(_is_edited(other, path) for other, path in loaded.items()):
+        for other, path in loaded.items():
+            _loaded_code[other] = None  # until all of them have run
+            _reload(sys.modules[other], path)
+    _loaded_code.update({other: _code_at(path) or "" for other, path in modules.items()})
 
 
-def _has_other_functions(module: ModuleType, path: str) -> bool:
-    """Whether a module that was imported before any study saw it has functions that its file no longer has."""
+def _is_edited(name: str, path: str) -> bool:
+    code = _code_at(path)
+    if name in _loaded_code:
+        return _loaded_code[name] != (code or "")
+    return code is not None and _differs_from_file(sys.modules[name], path)
+
+
+def _reload(module: ModuleType, path: str) -> None:
+    # Python's cache tells versions apart only by their size and by the second.
+    Path(importlib.util.cache_from_source(path)).unlink(missing_ok=True)
+    before = dict(module.__dict__)
+    for name, value in before.items():  # or a function that has been removed would live on
+        if not name.startswith("__") and not inspect.ismodule(value):
+            del module.__dict__[name]
+    try:
+        importlib.reload(module)
+    except BaseException:
+        module.__dict__.update(before)
+        raise
+
+
+def _differs_from_file(module: ModuleType, path: str) -> bool:
+    """Whether a module that was imported before any study saw it was compiled from other code than its file has."""
     if type(module.__loader__) is not SourceFileLoader:  # another loader may compile it differently
         return False
-    in_file = list(map(_instructions, _nested(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True))))
+    compiled = compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
+    cache = Path(importlib.util.cache_from_source(path))
+    if cache.is_file() and instructions(marshal.loads(cache.read_bytes()[16:])) != instructions(compiled):
+        return True
+    # There may be no cache, or another process may have renewed it.
+    in_file = list(map(instructions, nested(compiled)))
     members = [value for _, value in inspect.getmembers(module)]
     members += [method for value in members if inspect.isclass(value) for method in value.__dict__.values()]
     loaded = [value.__code__ for value in members if inspect.isfunction(value)]
-    return any(_instructions(code) not in in_file for code in loaded if code.co_filename == path)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for inner in filter(inspect.iscode, code.co_consts):
-        yield from _nested(inner)
+    return any(instructions(code) not in in_file for code in loaded if code.co_filename == path)
 
 
 def _own_modules(name: str) -> dict[str, str]:
-    """The files of `name` and of all that it imports, leaving out libraries. Importers come first."""
+    """The files of `name` and of all that it imports, leaving out libraries. Each follows those that it imports."""
     files: dict[str, str] = {}
-    queue = [name]
-    for current in queue:
-        path = None if current in files else _own_file(current)
-        if path is not None:
+    seen = set()
+
+    def visit(current: str) -> None:
+        if not current or current in seen:
+            return
+        seen.add(current)
+        parent = current.rpartition(".")[0]
+        if path := _own_file(current):
+            for other in _imported_names(_code_at(path) or "", current if Path(path).stem == "__init__" else parent):
+                visit(other)
             files[current] = path
-            package = current if Path(path).stem == "__init__" else current.rpartition(".")[0]
-            queue += _imported_names(_code_at(path) or "", package)
+        visit(parent)
+
+    visit(name)
     return files
 
 
@@ -125,15 +139,3 @@ def _code_at(path: str | None) -> str | None:
 @lru_cache(maxsize=256)
 def _normalised(source: bytes) -> str:
     return ast.unparse(ast.parse(source))
-
-
-def _instructions(code: CodeType) -> list[object]:
-    constants: list[object] = []
-    for value in code.co_consts:
-        if inspect.iscode(value):
-            constants.append(_instructions(value))
-        elif isinstance(value, frozenset):  # whose order differs between processes
-            constants.append(sorted(map(repr, value)))
-        else:
-            constants.append(repr(value))
-    return [code.co_code.hex(), code.co_names, constants]
