@@ -4,8 +4,8 @@ import pytest
 
 import gridabs
 from benchmarks.inputs import SEED, model
+from gridabs._util.threads import worker_count
 from gridabs.envs import blocksworld
-from gridabs.planners.playing import worker_count
 
 
 @pytest.mark.parametrize("provider", [None, "exact", "random"])

@@ -5,6 +5,7 @@ from . import envs as envs
 from . import errors as errors
 from . import evaluation as evaluation
 from . import features as features
+from . import learners as learners
 from . import planners as planners
 from . import plugins as plugins
 from . import providers as providers
@@ -18,7 +19,10 @@ from .envs import AbstractionWrapper as AbstractionWrapper
 from .envs import OptionsWrapper as OptionsWrapper
 from .envs import VectorAbstractionWrapper as VectorAbstractionWrapper
 from .errors import GridAbsError as GridAbsError
+from .evaluation import effort as effort
 from .evaluation import evaluate as evaluate
+from .evaluation import speed_up as speed_up
+from .learners import learn as learn
 from .mdp import MDP as MDP
 from .planners import play as play
 from .providers import abstract as abstract
@@ -27,6 +31,7 @@ from .solving import solve as solve
 from .sources import GridMap as GridMap
 from .sources import explore as explore
 from .sources import from_arrays as from_arrays
+from .sources import from_transitions as from_transitions
 from .sources import load as load
 
 __version__: str

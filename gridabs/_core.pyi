@@ -8,7 +8,10 @@ from typing_extensions import disjoint_base
 from gridabs._util.arrays import Flags, Floats, Ints, Longs
 from gridabs.abstraction import Quotient, Translation
 from gridabs.abstraction.options.policies import OptionPolicies
+from gridabs.learners.experience import Experience
 from gridabs.mdp import MDP, Outcomes
+from gridabs.planners.oga import ClassRules
+from gridabs.solving.optimism import Optimism
 
 @final
 class Model:
@@ -105,9 +108,61 @@ class TreeSearch(Agent):
     ) -> None: ...
     def root_means(self, state: int, seed: int) -> dict[int, float]: ...
 
+@disjoint_base
+class LastingSearcher(Agent):
+    def restart(self, seed: int, run: int) -> None: ...
+    def train(self, until: int) -> int: ...
+    def policy(self) -> Ints: ...
+
 @final
-class GraphSearch(Agent):
+class GraphSearch(LastingSearcher):
     def __init__(self, ground: Model, quotient: Quotient | None, budget: int) -> None: ...
+
+@final
+class SharedSearch(LastingSearcher):
+    def __init__(
+        self, ground: Model, quotient: Quotient | None, budget: int, depth: int, c: float, optimism: Optimism
+    ) -> None: ...
+
+@final
+class ClassSearch(Agent):
+    def __init__(
+        self,
+        ground: Model,
+        quotient: Quotient | None,
+        budget: int,
+        depth: int,
+        c: float,
+        rollouts: Rollouts,
+        rules: ClassRules,
+    ) -> None: ...
+    def nodes_after(
+        self, state: int, seed: int
+    ) -> tuple[list[tuple[int, int, int, float]], list[tuple[int, int, int, float, int, float]]]: ...
+
+@disjoint_base
+class Learner:
+    cancelled: bool
+    def __init__(self, experience: Experience) -> None: ...
+    def restart(self, seed: int, run: int) -> None: ...
+    def train(self, until: int) -> int: ...
+    def policy(self) -> Ints: ...
+
+@final
+class PythonLearner(Learner):
+    agent: object
+
+@final
+class TemporalLearner(Learner):
+    def __init__(
+        self, experience: Experience, optimism: Optimism, epsilon: float, rate: float, halving: float, on_policy: bool
+    ) -> None: ...
+    @property
+    def values(self) -> Floats: ...
+
+@final
+class RMaxLearner(Learner):
+    def __init__(self, experience: Experience, optimism: Optimism, trusted: int, backups: int) -> None: ...
 
 @final
 class ElasticSearch(TreeSearch):
@@ -130,6 +185,7 @@ class BestFirst:
 
 def breadth_first(model: Model, start: int) -> tuple[Ints | None, int]: ...
 def unavoidable(model: Model, path: Ints) -> Flags: ...
+def reached_from_start(model: Model, weights: Floats) -> tuple[Ints, Ints]: ...
 
 @final
 class PlanFollower(Agent):
@@ -161,7 +217,9 @@ class Stepper:
 class Translator:
     @property
     def ground_state(self) -> int: ...
-    def __init__(self, view: View, source: Stepper | None, observe: Callable[[int], Any] | None) -> None: ...
+    def __init__(
+        self, view: View, source: Stepper | None, observe: Callable[[int], Any] | None, over_options: bool
+    ) -> None: ...
     def _observe(self, state: int, info: dict[str, Any]) -> tuple[int, dict[str, Any]]: ...
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]: ...
     def action_masks(self) -> npt.NDArray[np.int8]: ...

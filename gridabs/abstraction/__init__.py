@@ -5,6 +5,7 @@ from gridabs.abstraction.metric import lax_metric
 from gridabs.abstraction.options.induced import induced_abstraction, induced_options
 from gridabs.abstraction.options.multitime import MultiTimeModel, OptionSolution, multi_time_model, solve_options
 from gridabs.abstraction.options.option import Option
+from gridabs.abstraction.options.small import OptionModel, option_model
 from gridabs.abstraction.partition import Abstraction, Clusters, Grouping, as_abstraction
 from gridabs.abstraction.quotients import Quotient, quotient
 from gridabs.abstraction.refinement import MATCHINGS, Matching, refine
@@ -19,6 +20,7 @@ __all__ = [
     "Matching",
     "MultiTimeModel",
     "Option",
+    "OptionModel",
     "OptionSolution",
     "Quotient",
     "Translation",
@@ -29,6 +31,7 @@ __all__ = [
     "induced_options",
     "lax_metric",
     "multi_time_model",
+    "option_model",
     "quotient",
     "refine",
     "solve_options",

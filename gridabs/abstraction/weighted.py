@@ -15,7 +15,7 @@ from gridabs.errors import InputError
 from gridabs.mdp import MDP, Outcomes
 
 
-class _AbstractPairs(NamedTuple):
+class AbstractPairs(NamedTuple):
     """Rows of a state and an action, gathered by cluster and action."""
 
     order: Ints  # [n_rows] the rows, pair by pair
@@ -55,7 +55,7 @@ def weighted_quotient(
     moving = np.where(mdp.terminal, 0, shares)
     used = moving[state] > 0
 
-    pairs = _abstract_pairs(mdp, labels, state[used], action[used])
+    pairs = abstract_pairs(mdp, labels, state[used], action[used])
     weight = moving[state[used][pairs.order]]
     outcomes = _core.blend(mdp.kernel, pairs.first_row, played[used][pairs.order], weight, labels)
     cluster = owners(pairs.first_pair)
@@ -76,12 +76,13 @@ def weighted_quotient(
 
 def averaged_tables(mdp: MDP, labels: Ints) -> _core.Tables:
     """The tables as stored, terminal states' moves included, averaged over the members that have an action."""
-    pairs = _abstract_pairs(mdp, labels, mdp.pair_state, mdp.action)
+    pairs = abstract_pairs(mdp, labels, mdp.pair_state, mdp.action)
     outcomes = _core.blend(mdp.kernel, pairs.first_row, pairs.order, None, labels)
     return _core.Tables(pairs.first_pair, pairs.action, outcomes)
 
 
-def _abstract_pairs(mdp: MDP, labels: Ints, state: Ints, action: Ints) -> _AbstractPairs:
+def abstract_pairs(mdp: MDP, labels: Ints, state: Ints, action: Ints) -> AbstractPairs:
+    """Gather the rows of a `state` [n_rows] and an `action` [n_rows] by the state's label and the action."""
     cluster = labels[state]
     n_clusters = int(labels.max()) + 1
     _, by_action = _core.group_by(action, mdp.n_actions)
@@ -91,7 +92,7 @@ def _abstract_pairs(mdp: MDP, labels: Ints, state: Ints, action: Ints) -> _Abstr
     first_row = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys)).astype(np.int32)
     pair_cluster, pair_action = np.divmod(keys[first_row[:-1]], mdp.n_actions)
     first_pair = pair_cluster.searchsorted(np.arange(n_clusters + 1))
-    return _AbstractPairs(order, first_row, first_pair.astype(np.int32), pair_action.astype(np.int32))
+    return AbstractPairs(order, first_row, first_pair.astype(np.int32), pair_action.astype(np.int32))
 
 
 def _shares(mdp: MDP, labels: Ints, weights: npt.ArrayLike | None) -> Floats:

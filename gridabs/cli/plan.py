@@ -22,7 +22,8 @@ def plan(
     planner: Annotated[
         str | None,
         typer.Option(
-            help="astar, greedy, graph, mcts, elastic, hierarchical, rap:MODEL, cot:MODEL or my_module:my_planner; "
+            help="astar, greedy, graph, shared, mcts, oga, kvda, elastic, hierarchical, rap:MODEL, cot:MODEL or "
+            "my_module:my_planner; "
             "options follow as in mcts:512 or mcts:512,depth=8. "
             "Default: astar, or graph on a stochastic model."
         ),

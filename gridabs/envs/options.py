@@ -10,17 +10,18 @@ import numpy.typing as npt
 from gridabs._util import checks
 from gridabs.abstraction.options.multitime import GroundActions, dead_end, ground_states
 from gridabs.abstraction.options.option import BoundOption, Option, bind
-from gridabs.envs.wrappers import AbstractionWrapper, ground_spaces
+from gridabs.envs.wrappers import AbstractionWrapper, OptionActions, ground_spaces
 from gridabs.errors import InputError, LimitError
 from gridabs.sources.gym_envs import layers
 from gridabs.sources.loading import load
 
 
-class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstructorArgs):
+class OptionsWrapper(gym.ActionWrapper[Any, Any, int], gym.utils.RecordConstructorArgs, OptionActions):
     """One step runs one option to its end, in a gridabs environment or any with a table `P`.
 
     Action `i` is option `i`. The reward is the option's, discounted from its first move. `info` holds `action_mask`,
-    `duration` in moves, `discount` (gamma**duration) and `undiscounted_reward`.
+    `duration` in moves, `discount` (gamma**duration) and `undiscounted_reward`. Directly inside or outside an
+    `AbstractionWrapper`, the agent sees clusters, while options still run on ground states and actions.
 
     Args:
         env: The environment.
@@ -49,11 +50,13 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
     ) -> None:
         if not isinstance(env, gym.Env):
             raise InputError(f"OptionsWrapper needs a single environment, not a {type(env).__name__}")
-        mdp = load(env)
+        ground: gym.Env[Any, Any] = env.env if isinstance(env, AbstractionWrapper) else env
+        mdp = load(ground)
         self.mdp = mdp
-        shown = env.observation_space, env.action_space
-        ground = ground_spaces(env, mdp)
-        if shown != ground or any(isinstance(layer, AbstractionWrapper) for layer in layers(env)):
+        shown = ground.observation_space, ground.action_space
+        if shown != ground_spaces(ground, mdp) or any(
+            isinstance(layer, AbstractionWrapper) for layer in layers(ground)
+        ):
             raise InputError("options run on ground states and actions, which this environment does not show")
         # A spec holds them as dicts.
         options = [
@@ -85,24 +88,25 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """Reset the environment with `seed` and Gymnasium's `options`. Returns the state and the info."""
-        state, info = self.env.reset(seed=seed, options=options)
+        shown, info = self.env.reset(seed=seed, options=options)
         if seed is not None:  # a stream apart, or the options' draws would repeat the environment's
             self._rng = np.random.default_rng(seed).spawn(1)[0]
-        self._state = int(state)
-        return state, info | {"action_mask": self.action_masks()}
+        self._state = info["ground_state"] if isinstance(self.env, AbstractionWrapper) else int(shown)
+        return shown, info | {"action_mask": self.action_masks()}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Run the option `action` to its end. Returns the state, reward, terminated, truncated and info."""
         state = self._current()
         action = self._allowed(action)
         option = self._options[action] if action < len(self._options) else None
+        ground = self.env.env if isinstance(self.env, AbstractionWrapper) else self.env
         discounted = 0.0
         total = 0.0
         discount = 1.0
         duration = 0
         while True:
             move = action - len(self._options) if option is None else self._move(option, state)
-            shown, reward, terminated, truncated, info = self.env.step(move)
+            shown, reward, terminated, truncated, info = ground.step(move)
             state = int(shown)
             self._state = state
             discounted += discount * float(reward)
@@ -116,6 +120,8 @@ class OptionsWrapper(gym.ActionWrapper[int, Any, int], gym.utils.RecordConstruct
                 break
             if duration == self.max_duration:
                 raise LimitError(f"{option.name} has not stopped after {duration:,} moves, the wrapper's max_duration")
+        if isinstance(self.env, AbstractionWrapper):
+            shown, info = self.env._observe(shown, info)
         own = {"duration": duration, "discount": discount, "undiscounted_reward": total}
         return shown, discounted, terminated, truncated, info | own | {"action_mask": self.action_masks()}
 

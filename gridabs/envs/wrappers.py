@@ -24,6 +24,12 @@ from gridabs.sources.gym_tables import MAX_ADDED_STATES
 from gridabs.sources.loading import load
 
 
+class OptionActions:
+    """Marks a wrapper whose actions are options, which mean the same in every state and so are never translated."""
+
+    mdp: MDP
+
+
 class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Shows clusters in place of states, for any environment that `gridabs.load` takes.
 
@@ -74,11 +80,12 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
             allow(options, "a wrapper around a known model", ("seed", "translate", "observation"))
         source = env.unwrapped if _kind_shown(env) != "state" else None
         assert source is None or isinstance(source, MDPEnv)
+        over_options = any(isinstance(layer, OptionActions) for layer in layers(env))
         self.mdp = _ground_model(env)
         self.abstraction = abstract(self.mdp, abstraction, seed=0 if seed is None else seed)
         observer = observer_for(self.mdp, _kind_shown(env) if observation is None else observation, self.abstraction)
-        view = _view(self.mdp, self.abstraction, translate)
-        _core.Translator.__init__(self, view, source, None if observer is None else observer.one)
+        view = _view(self.mdp, self.abstraction, translate and not over_options)
+        _core.Translator.__init__(self, view, source, None if observer is None else observer.one, over_options)
         gym.Wrapper.__init__(self, env)
         self.observation_space = space_of(observer, len(self.abstraction), 1)
 
@@ -224,6 +231,8 @@ def _ground_model(env: AnyEnv) -> MDP:
     """The model of `env`, whose spaces must be its states and its actions."""
     if any(isinstance(layer, AbstractionWrapper | VectorAbstractionWrapper) for layer in layers(env)):
         raise InputError("the environment already shows clusters; wrap the one beneath it")
+    if isinstance(env, OptionActions):
+        return env.mdp
     mdp = load(env)
     expected = ground_spaces(env, mdp) if _kind_shown(env) == "state" else _spaces(env.unwrapped)
     for kind, space, wanted in zip(("observation", "action"), _spaces(env), expected, strict=True):

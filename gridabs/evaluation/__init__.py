@@ -3,6 +3,7 @@
 from gridabs.evaluation.comparison import Comparison
 from gridabs.evaluation.evaluating import evaluate
 from gridabs.evaluation.tolerances import Tradeoff, tradeoff
+from gridabs.evaluation.work import Effort, SpeedUp, effort, speed_up
 from gridabs.planners.playing import Episodes, Trajectory, play, trajectory
 from gridabs.scores import (
     Score,
@@ -18,18 +19,22 @@ from gridabs.solving import move_limit
 
 __all__ = [
     "Comparison",
+    "Effort",
     "Episodes",
     "Score",
+    "SpeedUp",
     "Tradeoff",
     "Trajectory",
     "ValueErrors",
     "compression",
+    "effort",
     "evaluate",
     "move_limit",
     "play",
     "published_similarity",
     "score",
     "similarity",
+    "speed_up",
     "states_saved",
     "tradeoff",
     "trajectory",

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from gridabs._util import checks
 from gridabs._util.progress import Progress
+from gridabs._util.threads import worker_count
 from gridabs.abstraction import Abstraction, as_abstraction
 from gridabs.errors import ProviderError
 from gridabs.evaluation.comparison import Comparison, Row
@@ -13,11 +14,11 @@ from gridabs.evaluation.jobs import MAX_SAMPLES, Control, PlayJob, SampleJob, sc
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import CompiledPlanner, Planner
 from gridabs.planners.names import as_planner
-from gridabs.planners.playing import MAX_EPISODES, Episodes, checked_limit, worker_count
+from gridabs.planners.playing import MAX_EPISODES, Episodes
 from gridabs.plugins import name_of
 from gridabs.providers.asking import ProviderLike, as_provider
 from gridabs.providers.basic import Random
-from gridabs.solving.horizon import Optimum
+from gridabs.solving.horizon import Optimum, checked_limit
 
 T = TypeVar("T")
 

@@ -10,9 +10,12 @@ from .mcts import MCTS as MCTS
 from .mcts import ElasticMCTS as ElasticMCTS
 from .mcts import HierarchicalMCTS as HierarchicalMCTS
 from .names import create as create
+from .oga import KVDA as KVDA
+from .oga import OGA as OGA
 from .playing import Episodes as Episodes
 from .playing import Trajectory as Trajectory
 from .playing import play as play
 from .playing import trajectory as trajectory
 from .rap import RAP as RAP
 from .rap import ChainOfThought as ChainOfThought
+from .shared import SharedMCTS as SharedMCTS

@@ -8,7 +8,10 @@ from gridabs.spec import Spec
 registry = Registry(
     "planner",
     {
+        "shared": "gridabs.planners:SharedMCTS",
         "mcts": "gridabs.planners:MCTS",
+        "oga": "gridabs.planners:OGA",
+        "kvda": "gridabs.planners:KVDA",
         "graph": "gridabs.planners:GraphSearch",
         "elastic": "gridabs.planners:ElasticMCTS",
         "hierarchical": "gridabs.planners:HierarchicalMCTS",

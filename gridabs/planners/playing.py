@@ -1,7 +1,6 @@
 """Playing episodes with a planner."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,18 +11,18 @@ import numpy as np
 from gridabs import _core
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Longs
+from gridabs._util.threads import run_all, worker_count
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction
 from gridabs.errors import Cause, InputError, PlannerError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import AgentFactory, CompiledPlanner, Planner, PythonPlanner
 from gridabs.planners.names import as_planner
 from gridabs.plugins import blame, is_bug, name_of
-from gridabs.solving import move_limit
+from gridabs.solving.horizon import checked_limit
 
 T = TypeVar("T")
 
 MAX_EPISODES = 10**8
-MAX_WORKERS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +150,7 @@ def play(
             if progress is not None:
                 progress(end - first)
 
-    _run(agents, work)
+    run_all(agents, work)
     return Episodes(*results, sum(agent.simulations for agent in agents), max_steps)
 
 
@@ -184,20 +183,6 @@ def trajectory(
         solved=bool(solved[0]),
         simulations=agent.simulations,
     )
-
-
-def worker_count(workers: int | None = None) -> int:
-    """`workers`, checked; by default the cores that this process may use."""
-    if workers is not None:
-        return checks.whole("workers", workers, 1, MAX_WORKERS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def checked_limit(mdp: MDP, max_steps: int | None) -> int:
-    """`max_steps`, checked; by default the model's move limit."""
-    return move_limit(mdp) if max_steps is None else checks.whole("max_steps", max_steps)
 
 
 def _blank_results(episodes: int) -> tuple[Floats, Longs, Flags]:
@@ -244,18 +229,3 @@ def _policy(
             raise PlannerError(message, cause=Cause.ILLEGAL_ACTION) from None
 
     return choose
-
-
-def _run(agents: list[_core.Agent], work: Callable[[_core.Agent], None]) -> None:
-    """Run the first agent here, where Ctrl-C arrives, and each other on a thread of its own."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(len(agents)) as pool:
-        try:
-            others = [pool.submit(work, agent) for agent in agents[1:]]
-            work(agents[0])
-            for other in others:
-                other.result()
-        finally:
-            for agent in agents:
-                agent.cancelled = True

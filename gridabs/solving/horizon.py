@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gridabs._util import checks
 from gridabs.errors import InputError
 from gridabs.mdp import MDP, once_per_model, states_with
 from gridabs.solving.values import MAX_WORK, blurred_states, optimum, solve
@@ -50,6 +51,11 @@ def move_limit(mdp: MDP) -> int:
                 break
             limit *= 2
     return limit
+
+
+def checked_limit(mdp: MDP, max_steps: int | None) -> int:
+    """`max_steps`, checked; by default the model's move limit."""
+    return move_limit(mdp) if max_steps is None else checks.whole("max_steps", max_steps)
 
 
 @dataclass(frozen=True)

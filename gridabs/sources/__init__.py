@@ -7,6 +7,7 @@ from gridabs.sources.grid.cells import Cell
 from gridabs.sources.grid.generators import kind_of, maze, random_map, rooms
 from gridabs.sources.grid.gridmap import GridMap
 from gridabs.sources.loading import load
+from gridabs.sources.logs import from_transitions
 
 __all__ = [
     "Cell",
@@ -14,6 +15,7 @@ __all__ = [
     "beliefs",
     "explore",
     "from_arrays",
+    "from_transitions",
     "kind_of",
     "load",
     "maze",

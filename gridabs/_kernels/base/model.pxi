@@ -1,5 +1,10 @@
 # An MDP's arrays as kernels see them. Making one checks all that kernels rely on.
 
+cdef struct Sample:
+    i32 outcome
+    i32 state  # where it leads
+
+
 @cython.final
 cdef class Model:
     cdef readonly i32 n_states, n_pairs, n_actions
@@ -18,6 +23,8 @@ cdef class Model:
     # The (lowest, highest) reward of the moves that do not end an episode, and of those that do.
     cdef readonly (double, double) step_rewards, end_rewards
     cdef double cancellation_bound  # a value below this may be rewards cancelling; 0 where all have one sign
+    cdef Alias[::1] aliases  # by outcome, once `prepare_samples` has made them
+    cdef bint has_aliases
     cdef const i32[:, ::1] coordinates
     cdef i64 longest_move  # in Manhattan distance, where there are coordinates
 
@@ -166,6 +173,24 @@ cdef class Model:
             left -= self.probability[outcome]
             outcome += 1
         return outcome
+
+    cdef prepare_samples(self):
+        """Makes `sample` quick. It holds the GIL throughout, so threads may share the model."""
+        if self.most_outcomes > FEW_OUTCOMES and not self.has_aliases:
+            self.aliases = alias_tables(self.first_outcome, self.probability, self.next_state, self.most_outcomes)
+            self.has_aliases = True
+
+    cdef inline Sample sample(self, i32 pair, u64* stream) noexcept nogil:
+        """As `draw_outcome`, for those who draw so often that tables pay."""
+        cdef i32 own
+        if not self.has_aliases or self.count_outcomes(pair) <= FEW_OUTCOMES:
+            own = self.draw_outcome(pair, stream)
+            return Sample(own, self.next_state[own])
+        own = self.first_outcome[pair] + random_below(stream, self.count_outcomes(pair))
+        cdef Alias cell = self.aliases[own]
+        if <u32>random_word(stream) < cell.share:
+            return Sample(own, self.next_state[own])
+        return Sample(cell.other, cell.other_state)
 
     cdef inline i32 draw_start(self, u64* stream) noexcept nogil:
         if self.starts.shape[0] == 1:

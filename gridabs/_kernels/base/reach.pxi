@@ -81,3 +81,31 @@ def steps_to(Model model not None, const u8[::1] targets not None, const u8[::1]
     steps = np.empty(model.n_states, np.int32)
     Predecessors(model, pairs).search(targets, steps, np.empty(model.n_states, np.int32))
     return steps
+
+
+def reached_from_start(Model model not None, const double[::1] weights not None):
+    """The states that a policy with a weight for each pair can reach, breadth first, and the pairs that it plays."""
+    cdef i32[::1] states = np.empty(model.n_states, np.int32)
+    cdef i32[::1] pairs = np.empty(model.n_pairs, np.int32)
+    cdef u8[::1] seen = np.zeros(model.n_states, np.uint8)
+    cdef i32 n_states = model.starts.shape[0]
+    cdef i32 n_pairs = 0
+    cdef i32 head = 0
+    cdef i32 state, pair, outcome, i
+    with nogil:
+        for i in range(n_states):
+            states[i] = model.starts[i]
+            seen[states[i]] = True
+        while head < n_states:
+            state = states[head]
+            head += 1
+            for pair in range(model.first_pair[state], model.first_pair[state + 1]):
+                if weights[pair] > 0 and not model.terminal[state]:
+                    pairs[n_pairs] = pair
+                    n_pairs += 1
+                    for outcome in range(model.first_outcome[pair], model.first_outcome[pair + 1]):
+                        if not seen[model.next_state[outcome]]:
+                            seen[model.next_state[outcome]] = True
+                            states[n_states] = model.next_state[outcome]
+                            n_states += 1
+    return states.base[:n_states], pairs.base[:n_pairs]

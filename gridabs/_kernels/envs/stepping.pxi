@@ -155,7 +155,10 @@ cdef class Translator:
     cdef object source  # the `Stepper` to read the state from, where the observation is not its number
     cdef object show  # from a cluster to its observation; None if that is its number
 
-    def __init__(self, View view not None, source, observe):
+    cdef bint over_options  # whether the environment's actions are options, which pass through with their masks
+
+    def __init__(self, View view not None, source, observe, bint over_options):
+        self.over_options = over_options
         self.view = view
         self.source = source
         self.show = observe
@@ -168,7 +171,7 @@ cdef class Translator:
         self.ground_state = self.view.read_state(state if self.source is None else self.source.state)
         cdef dict extended = {**info, "ground_state": self.ground_state}
         self.allowed = extended.get("action_mask")
-        if self.allowed is not None or not self.view.complete:
+        if not self.over_options and (self.allowed is not None or not self.view.complete):
             extended["action_mask"] = self.view.mask(self.ground_state, self.allowed)
         if self.show is None:
             return self.view.shown(self.ground_state), extended
@@ -178,11 +181,15 @@ cdef class Translator:
         """Play what `action` means in this state. Returns the cluster, reward, terminated, truncated and info."""
         if self.view is None or self.ground_state < 0:
             raise InputError("call reset() before step()")
-        played = self.view.ground_action(self.ground_state, self.view.read_action(action), False)
+        played = action
+        if not self.over_options:
+            played = self.view.ground_action(self.ground_state, self.view.read_action(action), False)
         state, reward, terminated, truncated, info = self.env.step(played)
         cluster, info = self.observe(state, info)
         return cluster, reward, terminated, truncated, info
 
     def action_masks(self):
         """[n_actions] An int8 mask of the actions that can be chosen now."""
+        if self.over_options:
+            return self.env.get_wrapper_attr("action_masks")()
         return self.view.mask(self.ground_state, self.allowed)

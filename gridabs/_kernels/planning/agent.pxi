@@ -7,12 +7,14 @@ cdef enum:
 cdef class Agent:
     cdef Model ground
     cdef u64 stream  # of the current episode
+    cdef i32 moves_left  # in it
     cdef i64 work
     cdef readonly i64 simulations
     cdef public bint cancelled  # set from another thread to end `play` early
 
     def __init__(self, Model ground not None):
         self.ground = ground
+        self.moves_left = 2**31 - 1
 
     cdef int begin(self, i64 episode) except -1 nogil:
         return 0
@@ -56,6 +58,7 @@ cdef class Agent:
                 discount = 1
                 self.begin(episode)
                 while step < max_steps and not self.ground.terminal[state]:
+                    self.moves_left = max_steps - step
                     pair = self.choose(state)
                     if pair == GIVE_UP:
                         total += discount * self.forfeit(max_steps - step)
@@ -127,15 +130,22 @@ cdef class Searcher(Agent):
         return pair if self.pair_of is None else self.pair_of[pair]
 
     cdef i32 choose(self, i32 state) except -1 nogil:
-        cdef i32 root = state if self.state_of is None else self.state_of[state]
-        cdef i32 first = self.ground.first_pair[state]
-        cdef i32 end = self.ground.first_pair[state + 1]
-        cdef i32 root_first = self.model.first_pair[root]
-        cdef i32 pair, abstract, i, decided
-        cdef i32 chosen = first
+        cdef i32 decided = self.decide(self.take_root(state))
+        cdef i32 chosen = self.ground.first_pair[state]
         cdef i32 matches = 0
+        cdef i32 pair
+        for pair in range(self.ground.first_pair[state], self.ground.first_pair[state + 1]):
+            if self.abstract_pair(pair) == decided and reservoir_takes(&self.stream, &matches):
+                chosen = pair
+        return chosen
+
+    cdef i32 take_root(self, i32 state) noexcept nogil:
+        """Allow the pairs of a ground state, and return its state in `model`."""
+        cdef i32 root = state if self.state_of is None else self.state_of[state]
+        cdef i32 root_first = self.model.first_pair[root]
+        cdef i32 pair, abstract, i
         self.n_allowed = 0
-        for pair in range(first, end):
+        for pair in range(self.ground.first_pair[state], self.ground.first_pair[state + 1]):
             abstract = self.abstract_pair(pair)
             if not self.listed[abstract - root_first]:
                 self.listed[abstract - root_first] = True
@@ -143,11 +153,57 @@ cdef class Searcher(Agent):
                 self.n_allowed += 1
         for i in range(self.n_allowed):
             self.listed[self.allowed[i] - root_first] = False
-        decided = self.decide(root)
-        for pair in range(first, end):
-            if self.abstract_pair(pair) == decided and reservoir_takes(&self.stream, &matches):
-                chosen = pair
-        return chosen
+        return root
+
+
+cdef class LastingSearcher(Searcher):
+    """A searcher that keeps what it learns, so that it can be trained from the start as a learner is."""
+    cdef i64 trained
+
+    def restart(self, u64 seed, i64 run):
+        """Forget all, and draw from the stream `run` of `seed`."""
+        self.stream = new_stream(seed, run)
+        self.trained = 0
+        self.begin(run)
+
+    def train(self, i64 until):
+        """Search from drawn starts until about that much work has been done in all, and return how much it is."""
+        cdef i32 idle = 0
+        cdef i32 start
+        cdef i64 done
+        with nogil:
+            while self.trained < until and idle < min(8 * self.ground.starts.shape[0] - 7, 4096):
+                start = self.ground.draw_start(&self.stream)
+                done = 0 if self.ground.terminal[start] else self.practise(self.take_root(start), until - self.trained)
+                self.trained += done
+                idle = 0 if done else idle + 1
+        return self.trained
+
+    def policy(self):
+        """The ground pair that it would now play in each state, without more search; -1 in terminal states."""
+        cdef i32[::1] chosen = np.full(self.ground.n_states, -1, np.int32)
+        cdef i32 state, best, pair
+        with nogil:
+            self.conclude()
+            for state in range(self.ground.n_states):
+                if not self.ground.terminal[state]:
+                    best = self.ground.first_pair[state]
+                    for pair in range(best + 1, self.ground.first_pair[state + 1]):
+                        if self.prefers(self.abstract_pair(pair), self.abstract_pair(best)):
+                            best = pair
+                    chosen[state] = best
+        return chosen.base
+
+    cdef i64 practise(self, i32 root, i64 wanted) except -1 nogil:
+        """Do some of the `wanted` work from `root`, and return how much."""
+        return 0
+
+    cdef int conclude(self) except -1 nogil:
+        """Get ready for `prefers`."""
+        return 0
+
+    cdef bint prefers(self, i32 pair, i32 other) noexcept nogil:
+        return False
 
 
 cdef inline bint reservoir_takes(u64* stream, i32* seen) noexcept nogil:

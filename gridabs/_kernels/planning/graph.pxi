@@ -10,7 +10,7 @@ cdef struct Choice:
 
 
 @cython.final
-cdef class GraphSearch(Searcher):
+cdef class GraphSearch(LastingSearcher):
     cdef u8[::1] looked_up  # by pair
     cdef double[::1] upper, lower  # by state: bounds on its value, given what has been looked up
     cdef i32[::1] known_pair, known_state  # this episode's look-ups, in order
@@ -54,18 +54,8 @@ cdef class GraphSearch(Searcher):
 
     cdef i32 decide(self, i32 root) except -1 nogil:
         cdef i32 known_before = self.n_known
-        cdef i32 left, n_tips, i, j
+        cdef i32 n_tips = self.search(root, self.budget)
         cdef Choice surest
-        for i in range(1, self.n_allowed):  # ties go to the first, whose bound is settled, so the order must be fair
-            j = random_below(&self.stream, i + 1)
-            self.allowed[i], self.allowed[j] = self.allowed[j], self.allowed[i]
-        while True:
-            left = self.budget - (self.n_known - known_before)
-            n_tips = self.find_tips(max(left, 1))
-            if not (left and n_tips):
-                break
-            for i in range(n_tips):
-                self.look_up(self.tips[i], root)
         self.simulations += self.n_known - known_before
         if n_tips and self.goal_seen:  # look-ups work from afar, so a known way beats walking to the unknown
             self.raise_lower_bounds()
@@ -73,6 +63,37 @@ cdef class GraphSearch(Searcher):
             if surest.value > max(self.lowest_value, 0):
                 return surest.pair
         return self.optimistic(ROOT).pair
+
+    cdef i32 search(self, i32 root, i32 budget) except -1 nogil:
+        """Make up to `budget` look-ups. Returns 0 if an optimist has nothing more to look up."""
+        cdef i32 known_before = self.n_known
+        cdef i32 left, n_tips, i, j
+        for i in range(1, self.n_allowed):  # ties go to the first, whose bound is settled, so the order must be fair
+            j = random_below(&self.stream, i + 1)
+            self.allowed[i], self.allowed[j] = self.allowed[j], self.allowed[i]
+        while True:
+            left = budget - (self.n_known - known_before)
+            n_tips = self.find_tips(max(left, 1))
+            if not (left and n_tips):
+                return n_tips
+            for i in range(n_tips):
+                self.look_up(self.tips[i], root)
+
+    cdef i64 practise(self, i32 root, i64 wanted) except -1 nogil:
+        cdef i32 known_before = self.n_known
+        self.search(root, min(wanted, self.budget))
+        return self.n_known - known_before
+
+    cdef int conclude(self) except -1 nogil:
+        return self.raise_lower_bounds()
+
+    cdef bint prefers(self, i32 pair, i32 other) noexcept nogil:
+        return self.sure_value(pair) > self.sure_value(other)
+
+    cdef inline double sure_value(self, i32 pair) noexcept nogil:
+        if not self.looked_up[pair]:
+            return -INFINITY
+        return pair_value(self.model, &self.lower[0], self.gamma, pair, self.best_step)
 
     cdef inline Choice best_choice(self, i32 state, const double* values, double untried, bint draw) noexcept nogil:
         """The best pair by `values`, where one that has not been looked up is worth `untried`.

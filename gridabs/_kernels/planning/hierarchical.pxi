@@ -73,7 +73,7 @@ cdef class HierarchicalSearch(TreeSearch):
         while moves < self.depth and discount > NEGLIGIBLE and not self.model.terminal[state]:
             if option == CHOOSING:
                 option = self.draw_option(state)
-            outcome = self.model.draw_outcome(self.option_pair(state, option), &self.stream)
+            outcome = self.model.sample(self.option_pair(state, option), &self.stream).outcome
             total += discount * self.model.reward[outcome]
             discount *= self.model.gamma
             moves += 1

@@ -22,6 +22,7 @@ cdef class Rollouts:
 
     def __init__(self, Model model not None, i32 depth, bint tabulate=True):
         self.model = model
+        model.prepare_samples()
         self.tabulated = (
             tabulate and not model.step_rewards[0] < model.step_rewards[1] and self.find_endings()
             and <i64>depth * self.n_endings * model.n_states <= LARGEST_TABLE
@@ -90,16 +91,17 @@ cdef class Rollouts:
     cdef double walk(self, i32 state, i32 moves, u64* stream) noexcept nogil:
         cdef double total = 0
         cdef double discount = 1
-        cdef i32 pair, outcome
+        cdef i32 pair
+        cdef Sample drawn
         cdef u64 local = stream[0]  # stays in a register
         while moves > 0 and discount > NEGLIGIBLE and not self.model.terminal[state]:
             if self.model.complete:
                 pair = state * self.model.n_actions + random_below(&local, self.model.n_actions)
             else:
                 pair = self.model.first_pair[state] + random_below(&local, self.model.count_pairs(state))
-            outcome = self.model.draw_outcome(pair, &local)
-            total += discount * self.model.reward[outcome]
-            state = self.model.next_state[outcome]
+            drawn = self.model.sample(pair, &local)
+            total += discount * self.model.reward[drawn.outcome]
+            state = drawn.state
             discount *= self.model.gamma
             moves -= 1
         stream[0] = local

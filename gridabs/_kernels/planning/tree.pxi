@@ -54,6 +54,7 @@ cdef class TreeSearch(Searcher):
         self, Model ground not None, quotient, i32 budget, i32 depth, double c, double widening_rate, Rollouts rollouts
     ):
         super().__init__(ground, quotient, budget)
+        self.model.prepare_samples()
         self.widening_rate = widening_rate
         self.rollouts = rollouts
         self.depth = depth
@@ -219,7 +220,7 @@ cdef class TreeSearch(Searcher):
 
     cdef i32 follow(self, i32 node, Step* step) noexcept nogil:
         """Take the step's edge out of `node`: set its reward, count its moves, and return the node that it reaches."""
-        cdef i32 outcome = self.model.draw_outcome(self.edges[step.edge].choice, &self.stream)
+        cdef i32 outcome = self.model.sample(self.edges[step.edge].choice, &self.stream).outcome
         step.reward = self.model.reward[outcome]
         self.moves += 1
         return self.child(step.edge, outcome, self.model.next_state[outcome])

@@ -10,10 +10,10 @@ from pathlib import Path
 from gridabs._util import checks
 from gridabs._util.json_data import to_json
 from gridabs._util.progress import Progress
+from gridabs._util.threads import worker_count
 from gridabs._version import __version__
 from gridabs.errors import StoreError
 from gridabs.evaluation.jobs import score_once
-from gridabs.planners.playing import worker_count
 from gridabs.study.design.plans import Plan
 from gridabs.study.design.plugins import server_of
 from gridabs.study.execution.backlog import Backlog, Estimate
