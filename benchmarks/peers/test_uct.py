@@ -19,7 +19,7 @@ class WalkingMCTS(TreePlanner):
 
     def agents(self, mdp, abstraction):
         rollouts = _core.Rollouts(mdp.kernel, self.depth, tabulate=False)
-        return lambda: _core.TreeSearch(mdp.kernel, None, self.simulations, self.depth, self.c, rollouts)
+        return lambda: _core.TreeSearch(mdp.kernel, None, self.simulations, self.depth, self.c, 0, rollouts)
 
 
 @pytest.mark.parametrize("variant", ["ground", "exact", "walked rollouts"])

@@ -27,7 +27,7 @@ def learn(
     steps: Annotated[
         int | None, typer.Option(help="Of each run; by default twice what the identity needs to keep 0.9.")
     ] = None,
-    runs: Annotated[int, typer.Option(help="Independent runs for each grouping.")] = 5,
+    runs: Annotated[int, typer.Option(help="Independent runs for each grouping.")] = 11,
     out: Annotated[Path | None, typer.Option(help="Also draw the curves to this .png, .svg or .pdf file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the measures and the curves as JSON.")] = False,
     max_steps: common.MaxSteps = None,

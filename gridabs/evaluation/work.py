@@ -108,7 +108,7 @@ def effort(
     agent: Agent = "q-learning",
     abstraction: Grouping = None,
     *,
-    runs: int = 5,
+    runs: int | None = None,
     kept: float = 0.9,
     cap: int = CAP,
     max_steps: int | None = None,
@@ -124,7 +124,7 @@ def effort(
         mdp: The model.
         agent: A learner, `SharedMCTS` or `GraphSearch`, or a name of one. A planner's own budget and depth are ignored.
         abstraction: The grouping; None for the ground model. A planner searches its quotient.
-        runs: Independent ones.
+        runs: Independent ones; by default 11, or 31 for shared MCTS, whose effort varies far more.
         kept: The value kept at which a policy is good.
         cap: The work after which a run is given up.
         max_steps: The move limit of an episode or a simulation; by default `move_limit(mdp)`.
@@ -138,11 +138,13 @@ def effort(
         >>> gridabs.effort(gridabs.load(["G.S"]), "graph").work <= 8
         True
     """
-    runs = checks.whole("runs", runs, 1, MAX_RUNS)
     kept = checks.real("kept", kept, 0, 1)
     cap = checks.whole("cap", cap, 1, MAX_STEPS)
     seed = checks.seed(seed)
     made = _as_agent(agent)
+    if runs is None:
+        runs = 31 if isinstance(made, SharedMCTS) else 11
+    runs = checks.whole("runs", runs, 1, MAX_RUNS)
     trainees = _trainees(check_mdp(mdp), made, abstraction, checked_limit(mdp, max_steps), runs, workers)
     judge = Judge(mdp)
 
@@ -166,7 +168,7 @@ def speed_up(
     agent: Agent,
     abstraction: Grouping,
     *,
-    runs: int = 5,
+    runs: int | None = None,
     cap: int = CAP,
     max_steps: int | None = None,
     seed: int = 0,

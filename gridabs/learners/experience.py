@@ -1,6 +1,7 @@
 """A model as an agent meets it behind `AbstractionWrapper`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,17 @@ class Experience:
     first_slot: Ints
     slot_action: Ints
     max_steps: int
+
+    @cached_property
+    def translated(self) -> MDP:
+        """The ground model with a pair for each entry."""
+        return self.mdp.with_pairs(self.translation.first, self.translation.action, self.translation.played)
+
+    @cached_property
+    def row(self) -> Ints | None:
+        """[n_states] Each state's first slot, if all states have all actions; otherwise None."""
+        is_complete = len(self.slot) == self.mdp.n_states * self.mdp.n_actions
+        return self.first_slot[self.labels] if is_complete else None
 
 
 def experience_of(mdp: MDP, grouping: Grouping, max_steps: int, translated: bool = True) -> Experience:

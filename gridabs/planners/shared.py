@@ -27,7 +27,7 @@ class SharedMCTS(CompiledPlanner):
     """
 
     simulations: int = 32
-    depth: int = 32
+    depth: int = 100
     c: float = 2.0
     name = "shared"
 

@@ -1,21 +1,18 @@
 # Alias tables (Walker 1977; Vose 1991), which draw among many outcomes in constant time.
 
 cdef enum:
-    FEW_OUTCOMES = 16  # up to so many are quicker to scan
+    FEW_OUTCOMES = 16  # if no pair has more, they are quicker to scan
 
 
 cdef struct Alias:
     u32 share  # of this cell, out of 2**32, that stands for its own outcome
     i32 other  # the outcome that has the rest
-    i32 other_state  # where that leads; to look it up would be a second wait for memory
 
-ALIAS = np.dtype([("share", np.uint32), ("other", np.int32), ("other_state", np.int32)])
+ALIAS = np.dtype([("share", np.uint32), ("other", np.int32)])
 
 
-cdef Alias[::1] alias_tables(
-    const i32[::1] first_outcome, const double[::1] probability, const i32[::1] next_state, i32 most_outcomes
-):
-    """One cell for each outcome. Those of pairs with few outcomes are left empty."""
+cdef Alias[::1] alias_tables(const i32[::1] first_outcome, const double[::1] probability, i32 most_outcomes):
+    """One cell for each outcome."""
     cdef Alias[::1] cells = np.zeros(probability.shape[0], ALIAS)
     cdef double[::1] weight = np.empty(most_outcomes)
     cdef i32[::1] stacks = np.empty(most_outcomes, np.int32)  # light cells from the front, heavy ones from the back
@@ -23,13 +20,11 @@ cdef Alias[::1] alias_tables(
     for pair in range(first_outcome.shape[0] - 1):
         first = first_outcome[pair]
         count = first_outcome[pair + 1] - first
-        if count <= FEW_OUTCOMES:
-            continue
         n_light = 0
         first_heavy = count
         for i in range(count):
             weight[i] = probability[first + i] * count
-            cells[first + i] = Alias(0, first + i, next_state[first + i])
+            cells[first + i].other = first + i
             if weight[i] < 1:
                 stacks[n_light] = i
                 n_light += 1
@@ -39,7 +34,7 @@ cdef Alias[::1] alias_tables(
         while n_light and first_heavy < count:
             light = stacks[n_light - 1]
             heavy = stacks[first_heavy]
-            cells[first + light] = Alias(<u32>(weight[light] * 4294967296.0), first + heavy, next_state[first + heavy])
+            cells[first + light] = Alias(<u32>(weight[light] * 4294967296.0), first + heavy)
             weight[heavy] = max(weight[heavy] - (1 - weight[light]), 0.0)
             if weight[heavy] < 1:
                 stacks[n_light - 1] = heavy

@@ -1,10 +1,5 @@
 # An MDP's arrays as kernels see them. Making one checks all that kernels rely on.
 
-cdef struct Sample:
-    i32 outcome
-    i32 state  # where it leads
-
-
 @cython.final
 cdef class Model:
     cdef readonly i32 n_states, n_pairs, n_actions
@@ -175,22 +170,18 @@ cdef class Model:
         return outcome
 
     cdef prepare_samples(self):
-        """Makes `sample` quick. It holds the GIL throughout, so threads may share the model."""
+        """Makes `sample_outcome` quick. It holds the GIL throughout, so threads may share the model."""
         if self.most_outcomes > FEW_OUTCOMES and not self.has_aliases:
-            self.aliases = alias_tables(self.first_outcome, self.probability, self.next_state, self.most_outcomes)
+            self.aliases = alias_tables(self.first_outcome, self.probability, self.most_outcomes)
             self.has_aliases = True
 
-    cdef inline Sample sample(self, i32 pair, u64* stream) noexcept nogil:
+    cdef inline i32 sample_outcome(self, i32 pair, u64* stream) noexcept nogil:
         """As `draw_outcome`, for those who draw so often that tables pay."""
-        cdef i32 own
-        if not self.has_aliases or self.count_outcomes(pair) <= FEW_OUTCOMES:
-            own = self.draw_outcome(pair, stream)
-            return Sample(own, self.next_state[own])
-        own = self.first_outcome[pair] + random_below(stream, self.count_outcomes(pair))
+        if not self.has_aliases:
+            return self.draw_outcome(pair, stream)
+        cdef i32 own = self.first_outcome[pair] + random_below(stream, self.count_outcomes(pair))
         cdef Alias cell = self.aliases[own]
-        if <u32>random_word(stream) < cell.share:
-            return Sample(own, self.next_state[own])
-        return Sample(cell.other, cell.other_state)
+        return own if <u32>random_word(stream) < cell.share else cell.other
 
     cdef inline i32 draw_start(self, u64* stream) noexcept nogil:
         if self.starts.shape[0] == 1:

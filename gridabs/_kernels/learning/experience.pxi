@@ -9,6 +9,7 @@ cdef struct Place:
 
 cdef class Learner:
     cdef Model model
+    cdef bint is_direct  # whether an entry's number is that of its pair and of its one outcome in `model`
     cdef const i32[::1] label, first_entry, played, slot
     cdef i32 max_steps
     cdef Place place
@@ -17,7 +18,8 @@ cdef class Learner:
     cdef public bint cancelled  # set from another thread to end `train` early
 
     def __init__(self, experience):
-        self.model = experience.mdp.kernel
+        self.is_direct = experience.mdp.deterministic
+        self.model = (experience.translated if self.is_direct else experience.mdp).kernel
         self.model.prepare_samples()
         self.label = experience.labels
         self.first_entry = experience.translation.first
@@ -72,7 +74,7 @@ cdef class Learner:
     @cython.final
     cdef inline double move(self, Place* place, i32 entry) noexcept nogil:
         """Play `entry`, and return the reward."""
-        cdef i32 outcome = self.model.sample(self.played[entry], &place.stream).outcome
+        cdef i32 outcome = entry if self.is_direct else self.model.sample_outcome(self.played[entry], &place.stream)
         place.state = self.model.next_state[outcome]
         place.moves += 1
         return self.model.reward[outcome]

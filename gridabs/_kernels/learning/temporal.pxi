@@ -3,16 +3,20 @@
 @cython.final
 cdef class TemporalLearner(Learner):
     cdef double[::1] q
+    cdef const i32[::1] row  # by state: its first slot, where all have the `width` that is not 0
+    cdef i32 width
     cdef double[::1] visits  # by slot; only counted where the rate falls
     cdef double gamma, initial, rate, halving
     cdef u64 exploring  # epsilon, out of 2**53
     cdef bint on_policy
-    cdef i32 planned  # SARSA's next entry, or -1
+    cdef i32 planned  # SARSA's next choice, or -1
 
     def __init__(self, experience, optimism, double epsilon, double rate, double halving, bint on_policy):
         super().__init__(experience)
         self.q = np.empty(len(experience.slot_action))
         self.visits = np.empty(len(experience.slot_action) if isfinite(halving) else 0)
+        self.row = experience.row
+        self.width = 0 if experience.row is None else self.model.n_actions
         self.gamma = optimism.gamma
         self.initial = optimism.highest
         self.exploring = <u64>(epsilon * 9007199254740992.0)
@@ -33,43 +37,57 @@ cdef class TemporalLearner(Learner):
         self.visits[:] = 0
         self.planned = -1
 
-    cdef inline Choice greedy(self, i32 state) noexcept nogil:
-        """The first of the state's best entries."""
-        cdef i32 first = self.first_entry[state]
-        cdef Choice best = Choice(first, self.q[self.slot[first]])
+    # These take the `width` as an argument, so that the compiler can make a loop of its own for maps.
+
+    cdef inline i32 slot_of(self, i32 state, i32 choice, i32 width) noexcept nogil:
+        """A choice is the place of an entry among those of its state."""
+        return self.row[state] + choice if width else self.slot[self.first_entry[state] + choice]
+
+    cdef inline i32 count_choices(self, i32 state, i32 width) noexcept nogil:
+        return width if width else self.first_entry[state + 1] - self.first_entry[state]
+
+    cdef inline Choice greedy(self, i32 state, i32 width) noexcept nogil:
+        """The first of the state's best choices."""
+        cdef Choice best = Choice(0, self.q[self.slot_of(state, 0, width)])
         cdef double value
-        cdef i32 entry
-        for entry in range(first + 1, self.first_entry[state + 1]):
-            value = self.q[self.slot[entry]]
-            best.pair = entry if value > best.value else best.pair
+        cdef i32 choice
+        for choice in range(1, self.count_choices(state, width)):
+            value = self.q[self.slot_of(state, choice, width)]
+            best.pair = max(best.pair, choice * (value > best.value))  # a branch here would be hard to predict
             best.value = max(value, best.value)
         return best
 
-    cdef inline i32 behave(self, i32 state, i32 greedy, u64* stream) noexcept nogil:
+    cdef inline i32 behave(self, i32 state, i32 greedy, u64* stream, i32 width) noexcept nogil:
         if random_word(stream) >> 11 >= self.exploring:
             return greedy
-        return self.first_entry[state] + random_below(stream, self.first_entry[state + 1] - self.first_entry[state])
+        return random_below(stream, self.count_choices(state, width))
 
     cdef i64 learn(self, i64 steps) except -1 nogil:
+        if self.width == 4:
+            self.take_steps(steps, 4)
+        else:
+            self.take_steps(steps, self.width)
+        return steps * self.model.most_pairs
+
+    cdef inline void take_steps(self, i64 steps, i32 width) noexcept nogil:
         cdef Place place = self.place  # these stay in registers
         cdef u64 stream = self.stream
         cdef i32 planned = self.planned
-        cdef Choice best = self.greedy(place.state)
-        cdef i32 entry, slot, cluster
+        cdef Choice best
+        cdef i32 choice, slot, state
         cdef double target, rate
         cdef i64 _
         for _ in range(steps):
-            entry = planned if planned >= 0 else self.behave(place.state, best.pair, &stream)
-            slot = self.slot[entry]
-            cluster = self.label[place.state]
-            target = self.move(&place, entry)
+            state = place.state
+            choice = planned if planned >= 0 else self.behave(state, self.greedy(state, width).pair, &stream, width)
+            slot = self.slot_of(state, choice, width)
+            target = self.move(&place, (state * width if width else self.first_entry[state]) + choice)
             if not self.model.terminal[place.state]:  # a time limit is no ending
-                best = self.greedy(place.state)
+                best = self.greedy(place.state, width)
                 if self.on_policy:
-                    planned = self.behave(place.state, best.pair, &stream)
-                    target += self.gamma * self.q[self.slot[planned]]
-                else:
-                    target += self.gamma * best.value
+                    planned = self.behave(place.state, best.pair, &stream, width)
+                    best.value = self.q[self.slot_of(place.state, planned, width)]
+                target += self.gamma * best.value
             rate = self.rate
             if self.visits.shape[0]:
                 rate *= self.halving / (self.halving + self.visits[slot])
@@ -79,13 +97,9 @@ cdef class TemporalLearner(Learner):
             if self.is_over(&place):
                 self.reset(&place)
                 planned = -1
-                best = self.greedy(place.state)
-            elif self.label[place.state] == cluster:  # the update may have changed which is best
-                best = self.greedy(place.state)
         self.place = place
         self.stream = stream
         self.planned = planned
-        return steps * self.model.most_pairs
 
     cdef bint prefers(self, i32 slot, i32 other) noexcept nogil:
         return self.q[slot] > self.q[other]

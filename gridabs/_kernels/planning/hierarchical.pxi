@@ -73,7 +73,7 @@ cdef class HierarchicalSearch(TreeSearch):
         while moves < self.depth and discount > NEGLIGIBLE and not self.model.terminal[state]:
             if option == CHOOSING:
                 option = self.draw_option(state)
-            outcome = self.model.sample(self.option_pair(state, option), &self.stream).outcome
+            outcome = self.model.sample_outcome(self.option_pair(state, option), &self.stream)
             total += discount * self.model.reward[outcome]
             discount *= self.model.gamma
             moves += 1

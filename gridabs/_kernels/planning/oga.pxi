@@ -12,10 +12,14 @@ cdef class ClassSearch(Searcher):
     def __init__(self, Model ground not None, quotient, i32 budget, i32 depth, double c, Rollouts rollouts, rules):
         super().__init__(ground, quotient, budget)
         self.graph = Classes(self.model, rules)
-        self.rollouts = rollouts
+        self.rollouts = rollouts.for_one_thread()
         self.path = np.empty(min(depth, budget), STEP)
         self.depth = depth
         self.c = c
+
+    cdef int begin(self, i64 episode) except -1 nogil:
+        self.rollouts.begin()
+        return 0
 
     cdef i32 decide(self, i32 root) except -1 nogil:
         cdef i32 top = self.graph.plant(root, min(self.depth, self.moves_left))
@@ -45,7 +49,7 @@ cdef class ClassSearch(Searcher):
         while index < known and not self.graph.is_leaf(self.graph.node(index)):
             step = &self.path[length]
             step.edge = self.select(index, exploration)
-            outcome = self.model.sample(self.graph.pair(step.edge).pair, &self.stream).outcome
+            outcome = self.model.sample_outcome(self.graph.pair(step.edge).pair, &self.stream)
             step.reward = self.model.reward[outcome]
             index = self.graph.follow(step.edge, outcome)
             length += 1

@@ -7,12 +7,13 @@ cdef enum:
 
 @cython.final
 cdef class Rollouts:
-    """Draws rollouts of up to `depth` moves. It holds no state, so threads share one.
+    """Draws rollouts of up to `depth` moves. Each thread takes its own with `for_one_thread`.
 
     Where all moves that go on pay the same, a return depends only on when and how the walk ends. That distribution
     is then tabulated, and a rollout is one draw from it. Otherwise the walk is simulated.
     """
     cdef Model model
+    cdef Stock stock  # None unless moves have many outcomes; the only part that changes
     cdef readonly bint tabulated
     cdef i32 n_endings
     cdef double[MOST_ENDINGS] endings  # the distinct rewards for entering a terminal state
@@ -37,6 +38,18 @@ cdef class Rollouts:
         self.payoff = (unended[:depth, None] + discounts[:, None] * endings).ravel()
         self.ended = np.zeros((depth * self.n_endings, model.n_states))
         self.fill()
+
+    cdef Rollouts for_one_thread(self):
+        if self.tabulated or not self.model.has_aliases or self.model.n_states > MOST_STOCKED_STATES:
+            return self
+        cdef Rollouts own = Rollouts(self.model, 0, False)
+        own.stock = Stock(self.model)
+        return own
+
+    cdef void begin(self) noexcept nogil:
+        """An episode must not depend on those before it."""
+        if self.stock is not None:
+            self.stock.clear()
 
     cdef bint find_endings(self) noexcept:
         cdef i32 state, outcome
@@ -91,23 +104,29 @@ cdef class Rollouts:
     cdef double walk(self, i32 state, i32 moves, u64* stream) noexcept nogil:
         cdef double total = 0
         cdef double discount = 1
-        cdef i32 pair
-        cdef Sample drawn
+        cdef bint is_stocked = self.stock is not None
+        cdef Move move
         cdef u64 local = stream[0]  # stays in a register
         while moves > 0 and discount > NEGLIGIBLE and not self.model.terminal[state]:
-            if self.model.complete:
-                pair = state * self.model.n_actions + random_below(&local, self.model.n_actions)
-            else:
-                pair = self.model.first_pair[state] + random_below(&local, self.model.count_pairs(state))
-            drawn = self.model.sample(pair, &local)
-            total += discount * self.model.reward[drawn.outcome]
-            state = drawn.state
+            move = self.stock.take(state, &local) if is_stocked else self.random_move(state, &local)
+            total += discount * move.reward
+            state = move.state
             discount *= self.model.gamma
             moves -= 1
         stream[0] = local
         return total
 
+    cdef inline Move random_move(self, i32 state, u64* stream) noexcept nogil:
+        cdef i32 pair
+        if self.model.complete:
+            pair = state * self.model.n_actions + random_below(stream, self.model.n_actions)
+        else:
+            pair = self.model.first_pair[state] + random_below(stream, self.model.count_pairs(state))
+        cdef i32 outcome = self.model.sample_outcome(pair, stream)
+        return Move(self.model.reward[outcome], self.model.next_state[outcome])
+
     def sample(self, i32 state, i32 moves, i32 count, u64 seed):
         """`count` returns, for tests."""
         cdef u64 stream = new_stream(seed, 0)
-        return [self.draw(state, moves, &stream) for _ in range(count)]
+        cdef Rollouts own = self.for_one_thread()
+        return [own.draw(state, moves, &stream) for _ in range(count)]

@@ -42,7 +42,7 @@ cdef class SharedSearch(LastingSearcher):
         while moves < self.depth and not self.model.terminal[state]:
             self.tick(self.estimates.refresh(state))
             pair = self.select(state, moves == 0)
-            outcome = self.model.sample(pair, &self.stream).outcome
+            outcome = self.model.sample_outcome(pair, &self.stream)
             self.path[moves] = state
             self.estimates.record(state, pair, self.model.reward[outcome], self.model.next_state[outcome])
             state = self.model.next_state[outcome]

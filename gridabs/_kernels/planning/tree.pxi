@@ -56,7 +56,7 @@ cdef class TreeSearch(Searcher):
         super().__init__(ground, quotient, budget)
         self.model.prepare_samples()
         self.widening_rate = widening_rate
-        self.rollouts = rollouts
+        self.rollouts = None if rollouts is None else rollouts.for_one_thread()
         self.depth = depth
         self.nodes = np.empty(budget + 1, NODE)
         self.path = np.empty(min(budget, 2 * depth), STEP)
@@ -67,6 +67,11 @@ cdef class TreeSearch(Searcher):
         for visits in range(1, budget + 2):
             self.exploration[visits] = c * sqrt(log(visits))
             self.uncertainty[visits] = 1 / sqrt(visits)
+
+    cdef int begin(self, i64 episode) except -1 nogil:
+        if self.rollouts is not None:
+            self.rollouts.begin()
+        return 0
 
     cdef i32 decide(self, i32 root) except -1 nogil:
         cdef i32 _
@@ -220,7 +225,7 @@ cdef class TreeSearch(Searcher):
 
     cdef i32 follow(self, i32 node, Step* step) noexcept nogil:
         """Take the step's edge out of `node`: set its reward, count its moves, and return the node that it reaches."""
-        cdef i32 outcome = self.model.sample(self.edges[step.edge].choice, &self.stream).outcome
+        cdef i32 outcome = self.model.sample_outcome(self.edges[step.edge].choice, &self.stream)
         step.reward = self.model.reward[outcome]
         self.moves += 1
         return self.child(step.edge, outcome, self.model.next_state[outcome])
