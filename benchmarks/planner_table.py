@@ -48,7 +48,7 @@ def row(planner, provider):
 def main():
     header = ["Planner", "Abstraction", *map(str, SHOWN_BUDGETS), *(f"{limit} µs" for limit in SHOWN_MICROSECONDS)]
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for planner in ("mcts", "elastic", "hierarchical", "graph", "astar", "greedy"):
+    for planner in ("shared", "graph", "mcts", "oga", "kvda", "elastic", "hierarchical", "astar", "greedy"):
         for provider in PROVIDERS:
             print(f"| {' | '.join(row(planner, provider))} |", flush=True)
 

@@ -118,7 +118,7 @@ class Registry:
     """The plug-ins of one kind: built in, installed, or in the user's own module.
 
     Attributes:
-        kind: `provider` or `planner`. Installed packages add to the entry-point group `gridabs.<kind>s`.
+        kind: `provider`, `planner` or `learner`. Installed packages add to the entry-point group `gridabs.<kind>s`.
         built_in: From name to "module:attribute", so that only what is used gets imported.
     """
 

@@ -1,5 +1,7 @@
 """UCT on GridAbs-9x9-perfect, 128 simulations of depth 32, on one core."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -22,7 +24,13 @@ class WalkingMCTS(TreePlanner):
         return lambda: _core.TreeSearch(mdp.kernel, None, self.simulations, self.depth, self.c, 0, rollouts)
 
 
-@pytest.mark.parametrize("variant", ["ground", "exact", "walked rollouts"])
+MODELS = {
+    "varied rewards": lambda: dataclasses.replace(MAP, reward=MAP.reward - 1e-3 * (MAP.pair_state % 3)),
+    "400x400": lambda: gridabs.load("GridAbs-Random:size=400"),
+}
+
+
+@pytest.mark.parametrize("variant", ["ground", "exact", "walked rollouts", *MODELS])
 def test_gridabs(timed, enter, variant):
     planner = (WalkingMCTS if variant == "walked rollouts" else MCTS)(SIMULATIONS, DEPTH)
 
@@ -30,7 +38,7 @@ def test_gridabs(timed, enter, variant):
         grouping = gridabs.abstract(mdp) if variant == "exact" else None
         return gridabs.play(mdp, planner, grouping, episodes=500, max_steps=20, workers=1)
 
-    enter(*CONTEST, f"gridabs, {variant}", timed(play, MAP).simulations)
+    enter(*CONTEST, f"gridabs, {variant}", timed(play, MODELS[variant]() if variant in MODELS else MAP).simulations)
 
 
 @pytest.mark.parametrize("batch", [64, 256, 1024])

@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from gridabs import _core
 from gridabs._util import checks
-from gridabs._util.arrays import Floats, Ints, owners
+from gridabs._util.arrays import Flags, Floats, owners
 from gridabs.abstraction import Abstraction
 from gridabs.errors import Cause, PlannerError
 from gridabs.learners.experience import Experience
@@ -56,8 +56,8 @@ class OwnLearner:
         """Go on `until` that many steps have been taken."""
         return self._driver.train(until)
 
-    def policy(self) -> Ints:
-        """[n_states] The ground pair that it would now play."""
+    def policy(self) -> Flags:
+        """[n_pairs] The ground pairs that it would now play."""
         return self._driver.policy()
 
     def act(self, state: int) -> int:

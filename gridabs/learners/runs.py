@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from gridabs._util.arrays import Ints
+from gridabs._util.arrays import Flags
 from gridabs._util.threads import run_all, worker_count
 from gridabs.learners.experience import Experience
 from gridabs.learners.names import Learner
@@ -29,8 +29,8 @@ class Trainee(Protocol):
     def train(self, until: int) -> int:
         """Go on `until` about that much work has been done in all, and return how much it is."""
 
-    def policy(self) -> Ints:
-        """[n_states] The ground pair that it would now play, or -1 in a terminal state."""
+    def policy(self) -> Flags:
+        """[n_pairs] The ground pairs among which it would now draw."""
 
 
 class Judge:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridabs import _core
-from gridabs._util.arrays import Floats, Ints, offsets
+from gridabs._util.arrays import Flags, Floats, offsets
 from gridabs.errors import InputError, LimitError, UnsupportedModelError
 from gridabs.mdp import MDP, once_per_model, states_with
 from gridabs.solving.horizon import move_limit
-from gridabs.solving.values import TIE, optimum, solve
+from gridabs.solving.values import TIE, blurred_states, optimum, solve
 
 MAX_FIXED_ACTIONS = 16  # up to which always taking one action counts as needing no knowledge
 
@@ -43,6 +43,8 @@ def scale_of(mdp: MDP) -> Scale:
     """The `Scale` of a model."""
     horizon = move_limit(mdp) if mdp.gamma == 1 and not mdp.goal.any() else None
     best = (optimum(mdp) if horizon is None else solve(mdp, horizon=horizon)).start_value
+    if horizon is None and blurred_states(mdp)[mdp.start > 0].any():
+        raise UnsupportedModelError(f"the goal of {mdp.name} is too far for values to show it; raise gamma")
     policies = [np.ones(mdp.n_pairs)]
     for action in range(mdp.n_actions if mdp.n_actions <= MAX_FIXED_ACTIONS else 0):
         taken = mdp.action == action
@@ -62,12 +64,10 @@ def policy_value(mdp: MDP, weights: Floats, horizon: int | None) -> float:
         return -math.inf
 
 
-def value_kept(mdp: MDP, pairs: Ints) -> float:
-    """The value kept by the policy that plays `pairs` [n_states], which is -1 in terminal states."""
-    weights = np.zeros(mdp.n_pairs)
-    weights[pairs[pairs >= 0]] = 1
+def value_kept(mdp: MDP, played: Flags) -> float:
+    """The value kept by the policy that draws uniformly among the pairs that are `played` [n_pairs]."""
     scale = scale_of(mdp)
-    return scale.kept(policy_value(mdp, weights, scale.horizon))
+    return scale.kept(policy_value(mdp, played.astype(np.float64), scale.horizon))
 
 
 def _reached_chain(mdp: MDP, weights: Floats) -> MDP:

@@ -6,7 +6,7 @@ from gridabs.mdp import MDP
 
 ENDLESS_GAMMA = 0.9  # for an undiscounted model with no goal
 FREE_MOVE_GAMMA = 0.99  # for one with a goal and moves that cost nothing, or optimism would never tire of a loop
-ASSUMED_MOVES = 32  # that an undiscounted episode lasts at worst; the few keep unlikely outcomes from ruling
+ASSUMED_MOVES = 32  # that an undiscounted episode is taken to last at worst, if the model has fewer states
 
 
 class Optimism(NamedTuple):

@@ -46,6 +46,12 @@ def test_effort_is_where_the_curve_first_stays_high():
         assert kept == [0, 1, 1]
 
 
+@pytest.mark.parametrize("planner", ["shared", "graph"])
+def test_a_planner_gets_no_credit_for_the_order_of_actions_that_it_cannot_tell_apart(planner):
+    mdp = gridabs.load(["G", ".", ".", ".", "S"])
+    assert gridabs.effort(mdp, planner, [[0, 1, 2, 3], [4]], cap=1000).work is None
+
+
 def test_what_does_not_get_there():
     mdp = world(MAP)
     assert gridabs.effort(mdp, "q-learning", cap=100).work is None

@@ -90,7 +90,12 @@ def test_value_kept_is_on_the_scale_from_no_knowledge_to_the_optimum(seed):
     own = value(np.isin(np.arange(mdp.n_pairs), pairs))
     assert (scale_of(mdp).baseline, scale_of(mdp).best) == pytest.approx((low, best))
     expected = np.isclose(own, best) if np.isclose(low, best) else max(0, (own - low) / (best - low))
-    assert value_kept(mdp, pairs) == pytest.approx(float(expected))
+    assert value_kept(mdp, np.isin(np.arange(mdp.n_pairs), pairs)) == pytest.approx(float(expected))
+
+
+def test_a_goal_that_floats_cannot_see_is_not_taken_for_reached():
+    with pytest.raises(GridAbsError, match="too far for values"):
+        gridabs.learn(gridabs.load(["S" + "." * 300 + "G"], step_cost=0.01))
 
 
 @pytest.mark.parametrize("learner", ["q-learning", "sarsa", "r-max"])

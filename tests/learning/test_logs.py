@@ -42,7 +42,6 @@ def test_pooling_gives_a_better_offline_policy(wrapped):
         else:
             model = from_transitions(*log, EXACT, ground=MAP)
         pooled.append(share(ground_policy(MAP, EXACT, gridabs.solve(model).policy)))
-    print(np.mean(plain), np.mean(pooled))
     assert np.mean(pooled) > np.mean(plain) + 0.01
     assert np.median(pooled) > 0.95
 

@@ -22,7 +22,7 @@ def test_it_takes_the_steps_of_the_naive_version(seed):
     done = 0
     for _ in range(25):
         done = search.train(done + 1)
-    assert (done, search.policy().tolist()) == (steps, policy)
+    assert (done, np.flatnonzero(search.policy()).tolist()) == (steps, [pair for pair in policy if pair >= 0])
 
 
 @pytest.mark.parametrize("seed", range(15))

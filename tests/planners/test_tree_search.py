@@ -53,6 +53,14 @@ def test_rollouts_are_distributed_as_random_walks(seed, tabulate):
     assert stats.ks_2samp(np.float32(rollouts.sample(state, 9, 20_000, seed)), np.float32(walked)).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_so_are_rollouts_with_varied_rewards(seed):
+    mdp = random_mdp(seed, stochastic=False, all_actions=True, rewards=(-1, 0.5, 2), gamma=0.5)
+    state, simulator = int(mdp.start.argmax()), naive.Simulator(mdp, random.Random(seed))
+    walked = [simulator.rollout(state, 9) for _ in range(3000)]
+    assert stats.ks_2samp(_core.Rollouts(mdp.kernel, 12).sample(state, 9, 20_000, seed), walked).pvalue > 1e-3
+
+
 def test_a_move_into_the_goal_is_worth_one():
     assert MCTS().action_values(grid("SG"), 0)[3] == 1
 

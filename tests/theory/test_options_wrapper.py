@@ -115,9 +115,9 @@ def test_wrappers_that_would_misread_each_other_are_refused():
         return gym.make("GridAbs", map=corridor(4))
 
     with pytest.raises(InputError, match="ground states"):
-        OptionsWrapper(gridabs.envs.AbstractionWrapper(make(), "identity"), [DASH])
+        OptionsWrapper(gym.Wrapper(gridabs.envs.AbstractionWrapper(make(), "identity")), [DASH])
     with pytest.raises(InputError, match="OptionsWrapper changes"):
-        gridabs.envs.AbstractionWrapper(OptionsWrapper(make(), [DASH] * 4))
+        gridabs.envs.AbstractionWrapper(gym.Wrapper(OptionsWrapper(make(), [DASH] * 4)))
     with pytest.raises(InputError, match="no options"):
         OptionsWrapper(make(), induced_options(corridor(4), None)[:0])
 

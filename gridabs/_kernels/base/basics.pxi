@@ -3,7 +3,7 @@
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs, isfinite, log, pow, rint, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport llabs, qsort
 from libc.string cimport memchr, memcmp, memcpy, memset
 
@@ -16,6 +16,7 @@ from gridabs.errors import InputError, LimitError
 ctypedef int32_t i32
 ctypedef int64_t i64
 ctypedef uint8_t u8
+ctypedef uint16_t u16
 ctypedef uint32_t u32
 ctypedef uint64_t u64
 

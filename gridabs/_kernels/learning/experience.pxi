@@ -11,7 +11,7 @@ cdef class Learner:
     cdef Model model
     cdef bint is_direct  # whether an entry's number is that of its pair and of its one outcome in `model`
     cdef const i32[::1] label, first_entry, played, slot
-    cdef i32 max_steps
+    cdef i32 n_ground_pairs, max_steps
     cdef Place place
     cdef u64 stream  # the learner's own
     cdef i64 steps, work
@@ -25,6 +25,7 @@ cdef class Learner:
         self.first_entry = experience.translation.first
         self.played = experience.translation.played
         self.slot = experience.slot
+        self.n_ground_pairs = experience.mdp.n_pairs
         self.max_steps = experience.max_steps
 
     def restart(self, u64 seed, i64 run):
@@ -49,8 +50,8 @@ cdef class Learner:
         return self.steps
 
     def policy(self):
-        """The ground pair that it would now play in each state, without exploring; -1 in terminal states."""
-        cdef i32[::1] chosen = np.full(self.model.n_states, -1, np.int32)
+        """A mask of the ground pairs that it would now play, without exploring."""
+        cdef u8[::1] chosen = np.zeros(self.n_ground_pairs, np.uint8)
         cdef i32 state, best, entry
         self.conclude()
         with nogil:
@@ -60,8 +61,8 @@ cdef class Learner:
                     for entry in range(best + 1, self.first_entry[state + 1]):
                         if self.prefers(self.slot[entry], self.slot[best]):
                             best = entry
-                    chosen[state] = self.played[best]
-        return chosen.base
+                    chosen[self.played[best]] = True
+        return chosen.base.view(np.bool_)
 
     @cython.final
     cdef inline void reset(self, Place* place) noexcept nogil:

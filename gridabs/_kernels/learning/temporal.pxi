@@ -1,10 +1,14 @@
 # Q-learning (Watkins 1989) and SARSA (Rummery and Niranjan 1994), with optimistic starts and epsilon-greedy moves.
 
+CHOICE = np.dtype([("pair", np.int32), ("value", np.float64)], align=True)
+
+
 @cython.final
 cdef class TemporalLearner(Learner):
     cdef double[::1] q
     cdef const i32[::1] row  # by state: its first slot, where all have the `width` that is not 0
     cdef i32 width
+    cdef Choice[::1] greediest  # by cluster, if there is a width: kept up to date, so that a step need not wait for it
     cdef double[::1] visits  # by slot; only counted where the rate falls
     cdef double gamma, initial, rate, halving
     cdef u64 exploring  # epsilon, out of 2**53
@@ -17,6 +21,7 @@ cdef class TemporalLearner(Learner):
         self.visits = np.empty(len(experience.slot_action) if isfinite(halving) else 0)
         self.row = experience.row
         self.width = 0 if experience.row is None else self.model.n_actions
+        self.greediest = np.empty(len(experience.first_slot) - 1 if self.width else 0, CHOICE)
         self.gamma = optimism.gamma
         self.initial = optimism.highest
         self.exploring = <u64>(epsilon * 9007199254740992.0)
@@ -31,9 +36,11 @@ cdef class TemporalLearner(Learner):
 
     cdef forget(self):
         cdef double noise = max(1e-12 * fabs(self.initial), 1e-200)  # breaks ties at random, at no cost to a step
-        cdef i32 slot
+        cdef i32 slot, state
         for slot in range(self.q.shape[0]):
             self.q[slot] = self.initial - noise * random_unit(&self.stream)
+        for state in range(self.model.n_states if self.width else 0):
+            self.greediest[self.label[state]] = self.find_greedy(state, self.width)
         self.visits[:] = 0
         self.planned = -1
 
@@ -47,6 +54,9 @@ cdef class TemporalLearner(Learner):
         return width if width else self.first_entry[state + 1] - self.first_entry[state]
 
     cdef inline Choice greedy(self, i32 state, i32 width) noexcept nogil:
+        return self.greediest[self.label[state]] if width else self.find_greedy(state, width)
+
+    cdef inline Choice find_greedy(self, i32 state, i32 width) noexcept nogil:
         """The first of the state's best choices."""
         cdef Choice best = Choice(0, self.q[self.slot_of(state, 0, width)])
         cdef double value
@@ -94,6 +104,8 @@ cdef class TemporalLearner(Learner):
                 self.visits[slot] += 1
             target = self.q[slot] + rate * (target - self.q[slot])
             self.q[slot] = target if fabs(target) > NEGLIGIBLE else 0
+            if width:
+                self.greediest[self.label[state]] = self.find_greedy(state, width)
             if self.is_over(&place):
                 self.reset(&place)
                 planned = -1

@@ -180,19 +180,22 @@ cdef class LastingSearcher(Searcher):
         return self.trained
 
     def policy(self):
-        """The ground pair that it would now play in each state, without more search; -1 in terminal states."""
-        cdef i32[::1] chosen = np.full(self.ground.n_states, -1, np.int32)
-        cdef i32 state, best, pair
+        """A mask of the ground pairs among which it would now draw, without more search."""
+        cdef u8[::1] chosen = np.zeros(self.ground.n_pairs, np.uint8)
+        cdef i32 state, first, best, pair
         with nogil:
             self.conclude()
             for state in range(self.ground.n_states):
-                if not self.ground.terminal[state]:
-                    best = self.ground.first_pair[state]
-                    for pair in range(best + 1, self.ground.first_pair[state + 1]):
-                        if self.prefers(self.abstract_pair(pair), self.abstract_pair(best)):
-                            best = pair
-                    chosen[state] = best
-        return chosen.base
+                if self.ground.terminal[state]:
+                    continue
+                first = self.ground.first_pair[state]
+                best = self.abstract_pair(first)
+                for pair in range(first + 1, self.ground.first_pair[state + 1]):
+                    if self.prefers(self.abstract_pair(pair), best):
+                        best = self.abstract_pair(pair)
+                for pair in range(first, self.ground.first_pair[state + 1]):
+                    chosen[pair] = self.abstract_pair(pair) == best
+        return chosen.base.view(np.bool_)
 
     cdef i64 practise(self, i32 root, i64 wanted) except -1 nogil:
         """Do some of the `wanted` work from `root`, and return how much."""

@@ -10,31 +10,38 @@ cdef class Rollouts:
     """Draws rollouts of up to `depth` moves. Each thread takes its own with `for_one_thread`.
 
     Where all moves that go on pay the same, a return depends only on when and how the walk ends. That distribution
-    is then tabulated, and a rollout is one draw from it. Otherwise the walk is simulated.
+    is then tabulated, and a rollout is one draw from it; or, on a large model, it is walked for as long as it can
+    still end. Otherwise all of it is walked.
     """
     cdef Model model
     cdef Stock stock  # None unless moves have many outcomes; the only part that changes
+    cdef Leaps leaps  # None unless steps differ in what they pay, and the model allows them
     cdef readonly bint tabulated
     cdef i32 n_endings
     cdef double[MOST_ENDINGS] endings  # the distinct rewards for entering a terminal state
     cdef double[:, ::1] ended  # [moves * n_endings + ending, state]: the chance of ending so, or in an earlier row
     cdef double[::1] payoff  # the return of each row
     cdef double[::1] unended  # [moves]: the return of a walk that has not ended
+    cdef const u32[::1] moves_to_end  # by state; None unless steps pay the same and there is no table
 
     def __init__(self, Model model not None, i32 depth, bint tabulate=True):
         self.model = model
         model.prepare_samples()
-        self.tabulated = (
-            tabulate and not model.step_rewards[0] < model.step_rewards[1] and self.find_endings()
-            and <i64>depth * self.n_endings * model.n_states <= LARGEST_TABLE
-        )
-        if not self.tabulated:
+        self.moves_to_end = None
+        if model.step_rewards[0] < model.step_rewards[1] or not depth:
+            self.leaps = leaps_of(model) if tabulate else None
             return
         discounts = model.gamma ** np.arange(depth, dtype=np.float64)
         step = model.step_rewards[0] if isfinite(model.step_rewards[0]) else 0
         unended = np.concatenate([[0], np.cumsum(step * discounts)])
-        endings = np.array(self.endings)[:self.n_endings]
         self.unended = unended
+        self.tabulated = (
+            tabulate and self.find_endings() and <i64>depth * self.n_endings * model.n_states <= LARGEST_TABLE
+        )
+        if not self.tabulated:
+            self.moves_to_end = steps_to(model, model.terminal, None).view(np.uint32)  # so that -1 is far
+            return
+        endings = np.array(self.endings)[:self.n_endings]
         self.payoff = (unended[:depth, None] + discounts[:, None] * endings).ravel()
         self.ended = np.zeros((depth * self.n_endings, model.n_states))
         self.fill()
@@ -105,9 +112,19 @@ cdef class Rollouts:
         cdef double total = 0
         cdef double discount = 1
         cdef bint is_stocked = self.stock is not None
+        cdef bint may_stop = self.moves_to_end is not None
         cdef Move move
         cdef u64 local = stream[0]  # stays in a register
+        while self.leaps is not None and moves >= self.leaps.length and discount > NEGLIGIBLE:
+            move = self.leaps.take(state, &local)
+            total += discount * move.reward
+            state = move.state
+            discount *= self.leaps.discount
+            moves -= self.leaps.length
         while moves > 0 and discount > NEGLIGIBLE and not self.model.terminal[state]:
+            if may_stop and self.moves_to_end[state] > <u32>moves:
+                total += discount * self.unended[moves]
+                break
             move = self.stock.take(state, &local) if is_stocked else self.random_move(state, &local)
             total += discount * move.reward
             state = move.state

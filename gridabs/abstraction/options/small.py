@@ -8,7 +8,7 @@ import numpy as np
 from gridabs._util.arrays import Floats, Ints, Longs, offsets, owners
 from gridabs.abstraction.options.policies import OptionPolicies, option_policies
 from gridabs.abstraction.partition import Grouping
-from gridabs.mdp import MDP, outcomes_of
+from gridabs.mdp import MDP, Outcomes, outcomes_of
 from gridabs.solving import solve
 from gridabs.solving.kept import policy_value, scale_of
 from gridabs.solving.linear import factorise
@@ -80,21 +80,37 @@ def option_model(mdp: MDP, abstraction: Grouping) -> OptionModel:
         >>> small.mdp.n_pairs, small.value_kept
         (3, 1.0)
     """
+    options = option_policies(mdp, abstraction)
+    n_states = len(options.first_option)  # the blocks, and the added ending
+    first_pair = np.append(options.first_option, len(options.target))
+    small = MDP(
+        n_actions=max(int(np.diff(first_pair).max()), 1),
+        first_pair=first_pair,
+        action=np.arange(len(options.target)) - first_pair[owners(first_pair)],
+        terminal=np.diff(first_pair) == 0,
+        goal=np.bincount(options.block, mdp.goal, n_states) > 0,
+        start=np.bincount(options.block, mdp.start, n_states).astype(np.float64),
+        gamma=mdp.gamma,
+        name=f"options of {mdp.name}",
+        **_mean_outcomes(mdp, options),
+    )
+    return OptionModel(mdp, small, options)
+
+
+def _mean_outcomes(mdp: MDP, options: OptionPolicies) -> Outcomes:
+    """Each option's discounted chance of ending in each block, with the rest for the added ending, and its reward."""
     from scipy.sparse import coo_array, identity
 
-    options = option_policies(mdp, abstraction)
-    block = options.block
-    n_blocks = len(options.first_option) - 1
     n_options = len(options.target)
+    n_states = len(options.first_option)
     state, option = _rows(options)
     running = np.flatnonzero(options.pair >= 0).astype(np.int32)
     moves = outcomes_of(mdp, options.pair[running])
     row = running[owners(moves["first_outcome"])]  # of each outcome
     landing = moves["next_state"]
-    next_row = np.where(
-        block[landing] == block[state[row]], options.first_row[landing] + row - options.first_row[state[row]], row
-    )
-    goes_on = (block[landing] == block[state[row]]) & (options.pair[next_row] >= 0)
+    stays = options.block[landing] == options.block[state[row]]
+    next_row = np.where(stays, row + options.first_row[landing] - options.first_row[state[row]], row)
+    goes_on = stays & (options.pair[next_row] >= 0)
 
     # The discounted visits of each row, for all options at once: no two share a row.
     visits = np.zeros(len(state))
@@ -103,32 +119,21 @@ def option_model(mdp: MDP, abstraction: Grouping) -> OptionModel:
         inflow = (mdp.gamma * moves["probability"][goes_on], (next_row[goes_on], row[goes_on]))
         visits = factorise(identity(len(state)) - coo_array(inflow, shape=(len(state),) * 2)).solve(visits)
     flow = visits[row] * moves["probability"]
-    rewards = np.bincount(option[row], flow * moves["reward"], n_options)
-    exits, index = np.unique(option[row][~goes_on] * (n_blocks + 1) + block[landing[~goes_on]], return_inverse=True)
-    chances = np.bincount(index, flow[~goes_on], len(exits))
-    rest = 1 - np.bincount(exits // (n_blocks + 1), chances, n_options)
+    rewards = np.bincount(option[row], flow * moves["reward"], n_options).astype(np.float64)
 
-    keys = np.append(exits, np.arange(n_options) * (n_blocks + 1) + n_blocks)
-    chances = np.append(chances, np.where(rest > 1e-12, rest, 0))
-    order = np.argsort(keys)
-    order = order[chances[order] > 0]
-    owner, target = np.divmod(keys[order], n_blocks + 1)
-    first_pair = np.append(options.first_option, n_options)
-    small = MDP(
-        n_actions=max(int(np.diff(first_pair).max()), 1),
-        first_pair=first_pair,
-        action=np.arange(n_options) - first_pair[owners(options.first_option)],
+    stopping = option[row][~goes_on]
+    rest = 1 - np.bincount(stopping, flow[~goes_on], n_options)
+    discounted = np.flatnonzero(rest > 1e-12)
+    keys = np.append(stopping * n_states + options.block[landing[~goes_on]], (discounted + 1) * n_states - 1)
+    keys, index = np.unique(keys, return_inverse=True)
+    chances = np.bincount(index, np.append(flow[~goes_on], rest[discounted])).astype(np.float64)
+    owner, target = np.divmod(keys[chances > 0], n_states)
+    return Outcomes(
         first_outcome=offsets(np.bincount(owner, minlength=n_options)),
         next_state=target,
-        probability=chances[order].astype(np.float64),
-        reward=rewards[owner].astype(np.float64),
-        terminal=np.diff(first_pair) == 0,
-        goal=np.bincount(block, mdp.goal, n_blocks + 1) > 0,
-        start=np.bincount(block, mdp.start, n_blocks + 1).astype(np.float64),
-        gamma=mdp.gamma,
-        name=f"options of {mdp.name}",
+        probability=chances[chances > 0],
+        reward=rewards[owner],
     )
-    return OptionModel(mdp, small, options)
 
 
 def _rows(options: OptionPolicies) -> tuple[Ints, Longs]:
