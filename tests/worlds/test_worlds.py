@@ -167,7 +167,7 @@ def test_each_is_an_environment_that_renders(name):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    zip(SMALL, ["lamp 01", "other_rows", "up 1111", "wind 7", "u 0, v 0"], strict=True),
+    list(zip(SMALL, ["lamp 01", "other_rows", "up 1111", "wind 7", "u 0, v 0"], strict=True)),
 )
 def test_each_is_drawn_by_its_features(name, words, command, tmp_path):
     assert words in command("show", name, "--provider", "random").stdout
