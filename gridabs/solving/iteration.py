@@ -16,6 +16,7 @@ from gridabs.solving.undiscounted import cost_free_states, ending_policy
 _FLOOR_MOVES = 1e15
 _TRUSTED_MOVES = 1e6
 _LONG_TRY = 3000  # sweeps, which is enough up to gamma 0.99
+_HUGE_COST = 2e9  # factors this costly take gigabytes, and far longer than the guess says
 
 
 def optimal_values(mdp: MDP, gamma: float, slack: float, max_work: float) -> Floats:
@@ -38,6 +39,8 @@ def optimal_values(mdp: MDP, gamma: float, slack: float, max_work: float) -> Flo
     else:
         second_try = evaluator.cost * (1 if evaluator.is_iterative else 10)
     if second_try > max(2 * first_try, 10 * mdp.n_states) and solver.sweep(values, second_try):
+        return values
+    if not evaluator.is_iterative and evaluator.cost > _HUGE_COST and gamma <= 0.99 and solver.sweep_long(values):
         return values
     return solver.iterate_policies(values, evaluator, is_chain)
 
@@ -89,7 +92,7 @@ class _Solver:
                 policy = self._improved(None, guess)
                 continue
             if values is None:  # the factors may be huge, so sweeps get a long try first
-                if self._sweep_long(estimates):
+                if self.sweep_long(estimates):
                     return estimates
                 continue
             if is_chain:
@@ -106,10 +109,11 @@ class _Solver:
         """Values whose greedy policies may end sooner: by the distance to an end, and after many more sweeps."""
         lowest, highest = self._mdp.reward_bounds
         yield self._mdp.steps_to(self._may_stop) * -1e6 * max(abs(lowest), abs(highest))
-        self._sweep_long(estimates)
+        self.sweep_long(estimates)
         yield estimates
 
-    def _sweep_long(self, values: Floats) -> bool:
+    def sweep_long(self, values: Floats) -> bool:
+        """As `sweep`, for as long as a discount of 0.99 can need."""
         return self.sweep(values, _LONG_TRY * (4 * self._mdp.n_states + len(self._mdp.next_state)))
 
     def _improved(self, policy: Ints | None, estimates: Floats) -> Ints:

@@ -141,3 +141,12 @@ def test_a_policy_that_floats_cannot_evaluate_does_not_hide_the_best(rights):
     ]
     mdp = gridabs.MDP.from_outcomes(*zip(*rows, strict=True), terminal=[1499], gamma=1)
     assert gridabs.solve(mdp).start_value == pytest.approx(-7485)
+
+
+def test_a_huge_discounted_chain_is_swept_and_not_factorised(monkeypatch):
+    mdp = gridabs.load("GridAbs-Random:size=40", gamma=0.95)
+    chain = mdp.under(np.ones(mdp.n_pairs))
+    expected = gridabs.solve(chain).values
+    monkeypatch.setattr("gridabs.solving.iteration._HUGE_COST", 0)
+    monkeypatch.setattr("gridabs.solving.linear.factorise", None)
+    assert gridabs.solve(chain).values == pytest.approx(expected, rel=1e-9, abs=0)
