@@ -185,7 +185,18 @@ class BestFirst:
 
 def breadth_first(model: Model, start: int) -> tuple[Ints | None, int]: ...
 def unavoidable(model: Model, path: Ints) -> Flags: ...
-def reached_from_start(model: Model, weights: Floats) -> tuple[Ints, Ints]: ...
+def reached_from_start(model: Model, played: Flags) -> tuple[Ints, Ints]: ...
+def regret_bounds(
+    model: Model,
+    played: Flags,
+    start: Floats,
+    gap: Floats,
+    stake: Floats,
+    small: float,
+    large: float,
+    precision: float,
+    max_work: float,
+) -> tuple[float, float]: ...
 
 @final
 class PlanFollower(Agent):

@@ -27,6 +27,7 @@ include "_kernels/abstraction/metric.pxi"
 
 include "_kernels/planning/solve.pxi"
 include "_kernels/planning/policy.pxi"
+include "_kernels/planning/regret.pxi"
 include "_kernels/planning/agent.pxi"
 include "_kernels/planning/stock.pxi"
 include "_kernels/planning/leaps.pxi"

@@ -86,6 +86,9 @@ def shared_search(mdp, optimism, simulations, depth, c, stream):
             else:
                 visits = np.array([len(known.moves[pair]) for pair in pairs])
                 sigma = np.std([sure for sure, _ in known.q.values()])
+                span = known.values[state][1] - optimism.lowest
+                if span > TIE * abs(optimism.lowest):
+                    sigma = min(sigma, span / 2)
                 bonus = c * sigma * np.sqrt(math.log(visits.sum() + 1) / visits)
                 is_random = np.diff(mdp.first_outcome)[pairs] > 1
                 pair = pairs[np.argmax([known.q[pair][1] for pair in pairs] + bonus * is_random)]

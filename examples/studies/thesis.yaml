@@ -21,4 +21,5 @@ samples: 20
 planners:
   - {name: mcts, simulations: [8, 16, 32, 64, 128, 256, 512], depth: [8, 16, 32, 64, 128], c: 1.4}
 episodes: 150
+rank_by: composite
 seed: 0

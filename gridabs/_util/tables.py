@@ -3,19 +3,20 @@
 import html
 import textwrap
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gridabs._util.text import printable
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text, with a title above and notes below."""
+    """Cells of text, with a title above. Below come the findings, and then the notes."""
 
     title: str
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
+    findings: list[str] = field(default_factory=list)
 
     def text(self) -> str:
         """In aligned columns."""
@@ -25,8 +26,10 @@ class Table:
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
             for row in (header, ["-" * width for width in widths], *rows)
         ]
-        notes = [textwrap.fill(note, 100, subsequent_indent="  ") for note in self.notes]
-        return printable("\n\n".join(filter(None, [self.title, "\n".join(lines), "\n".join(notes)])))
+        paragraphs = [self.title, "\n".join(lines)]
+        for sentences in (self.findings, self.notes):
+            paragraphs.append("\n".join(textwrap.fill(text, 100, subsequent_indent="  ") for text in sentences))
+        return printable("\n\n".join(filter(None, paragraphs)))
 
     def html(self) -> str:
         """As HTML, in which every cell stays text."""
@@ -36,7 +39,7 @@ class Table:
 
         body = "".join(f"<tr>{cells('td', row)}</tr>" for row in self.rows)
         head = f"{cells('caption', [self.title])}<thead><tr>{cells('th', self.header)}</tr></thead>"
-        return f"<table>{head}<tbody>{body}</tbody></table>{cells('p', self.notes)}"
+        return f"<table>{head}<tbody>{body}</tbody></table>{cells('p', self.findings + self.notes)}"
 
 
 class Tabular(ABC):

@@ -14,6 +14,12 @@ def and_list(items: Iterable[object]) -> str:
     return f"{', '.join(others)} and {last}"
 
 
+def share_text(value: float) -> str:
+    """Two decimals, but never 1.00 for less than all."""
+    text = f"{min(value, 0.99) if value < 1 else value:.2f}"
+    return "0.00" if text == "-0.00" else text
+
+
 def printable(text: str) -> str:
     """`text` with escapes for all that terminals obey, or that files, databases or XML refuse. Lines and tabs stay."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -7,6 +7,7 @@ from gridabs.abstraction.options.multitime import MultiTimeModel, OptionSolution
 from gridabs.abstraction.options.option import Option
 from gridabs.abstraction.options.small import OptionModel, option_model
 from gridabs.abstraction.partition import Abstraction, Clusters, Grouping, as_abstraction
+from gridabs.abstraction.planning import CostlyMerge, costly_merges
 from gridabs.abstraction.quotients import Quotient, quotient
 from gridabs.abstraction.refinement import MATCHINGS, Matching, refine
 from gridabs.abstraction.translation import Translation, ground_policy, translate
@@ -16,6 +17,7 @@ __all__ = [
     "MATCHINGS",
     "Abstraction",
     "Clusters",
+    "CostlyMerge",
     "Grouping",
     "Matching",
     "MultiTimeModel",
@@ -25,6 +27,7 @@ __all__ = [
     "Quotient",
     "Translation",
     "as_abstraction",
+    "costly_merges",
     "find_conflicts",
     "ground_policy",
     "induced_abstraction",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -47,6 +48,10 @@ class Quotient:
         )
 
 
+# By the ids of the model and the grouping, both of which a quotient keeps alive. Whoever holds one shares it with all.
+_in_use: WeakValueDictionary[tuple[int, int], Quotient] = WeakValueDictionary()
+
+
 def quotient(mdp: MDP, abstraction: Grouping) -> Quotient:
     """The quotient of a model under any grouping, exact or not.
 
@@ -63,9 +68,13 @@ def quotient(mdp: MDP, abstraction: Grouping) -> Quotient:
         3
     """
     abstraction = as_abstraction(mdp, abstraction)
-    blocks = split_in_two(abstraction, mdp.terminal)
-    first_pair, example, pair_of, lacking = _core.abstract_pairs(mdp.kernel, blocks.labels, len(blocks))
-    return Quotient(mdp, abstraction, blocks.labels, pair_of, lacking, first_pair, example)
+    merged = _in_use.get((id(mdp), id(abstraction)))
+    if merged is None:
+        blocks = split_in_two(abstraction, mdp.terminal)
+        first_pair, example, pair_of, lacking = _core.abstract_pairs(mdp.kernel, blocks.labels, len(blocks))
+        merged = Quotient(mdp, abstraction, blocks.labels, pair_of, lacking, first_pair, example)
+        _in_use[id(mdp), id(abstraction)] = merged
+    return merged
 
 
 class StateFields(TypedDict):

@@ -30,7 +30,15 @@ def evaluate(
     ] = None,
     planner: Annotated[
         list[str] | None,
-        typer.Option(help="A planner's name, or NAME:SIMULATIONS. Repeat it for more. Default: mcts and graph."),
+        typer.Option(help="Add the return of a planner, named as in mcts or mcts:512. Repeat it for more."),
+    ] = None,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(help="Add a score: similarity, policy_kept, value_loss, chance, ... Repeat it for more."),
+    ] = None,
+    speed_up: Annotated[
+        list[str] | None,
+        typer.Option(help="Whose speed-up to give: a learner, shared, graph or none. Default: shared and q-learning."),
     ] = None,
     samples: Annotated[int, typer.Option(help="Groupings to ask of each provider.")] = 1,
     episodes: Annotated[int, typer.Option(help="Episodes for each grouping and planner.")] = 150,
@@ -50,7 +58,7 @@ def evaluate(
     think: Annotated[bool | None, llm_option("Whether a model that can think does; it does unless told.")] = None,
     feedback: Annotated[int | None, llm_option("Rounds in which the model is shown its wrong merges.")] = None,
     best_of: Annotated[int | None, llm_option("Keep the best of this many answers as one sample.")] = None,
-    best_by: Annotated[str | None, llm_option("similarity (the default), value_loss or adjusted_rand.")] = None,
+    best_by: Annotated[str | None, llm_option("merit (the default), or a measure such as similarity.")] = None,
     repair: Annotated[bool, llm_option("Add a row in which the same answers are split until they are exact.")] = False,
     slip: common.Slip = None,
     step_cost: common.StepCost = None,
@@ -61,13 +69,15 @@ def evaluate(
     legend: common.Legend = None,
     domain: common.Domain = None,
 ) -> None:
-    """Score each provider's grouping of MAP, and plan with it."""
+    """Say how much value each provider's grouping of MAP keeps, and how much work it saves."""
     chosen = _providers(context)
     with common.progress_bar() as progress, _shared_answers(chosen):
         result = evaluation.evaluate(
             common.load_model(context),
             chosen,
             planners=planner or None,
+            measures=measure or (),
+            speed_ups=[name for name in speed_up if name != "none"] if speed_up else None,
             samples=samples,
             episodes=episodes,
             max_steps=max_steps,
@@ -93,7 +103,7 @@ def _providers(context: typer.Context) -> list[ProviderLike]:
         else:
             made = providers.create(spec, **options)
             if given["best_of"] is not None:
-                made = providers.BestOf(made, given["best_of"], given["best_by"] or "similarity")
+                made = providers.BestOf(made, given["best_of"], given["best_by"] or "merit")
         return made
 
     chosen: list[ProviderLike] = []

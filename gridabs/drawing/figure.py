@@ -8,6 +8,8 @@ import numpy as np
 import numpy.typing as npt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
@@ -16,7 +18,8 @@ from gridabs._util.arrays import Ints
 from gridabs._util.text import printable
 from gridabs.drawing.layout import UNREACHED, WRONG, Layout
 from gridabs.drawing.members import MAX_MEMBERS, excerpts
-from gridabs.drawing.scene import Panel, Scene
+from gridabs.drawing.panels import ColourBar, Panel, PolicyPanel
+from gridabs.drawing.scene import Scene
 from gridabs.sources.grid.cells import Cell
 from gridabs.sources.grid.colours import AGENT, GROUND
 
@@ -40,12 +43,27 @@ def scene_figure(scene: Scene) -> Figure:
     if not scene.layouts:
         return _members_figure(scene)
     drawing = _single_figure(scene) if len(scene.layouts) == 1 else _slices_figure(scene)
+    if (bar := scene.panels[0].bar) is not None:
+        _add_bar(drawing, bar)
     if keys := _legend(scene):
-        drawing.legend(
-            handles=keys, loc="outside lower center", ncols=len(keys), frameon=False, fontsize=8,
+        across = len(keys) if len(keys) <= 4 and drawing.get_figwidth() > 5 else 3
+        drawing.set_figheight(drawing.get_figheight() + 0.17 * (math.ceil(len(keys) / across) - 1))
+        legend = drawing.legend(
+            handles=keys, loc="outside lower center", ncols=across, frameon=False, fontsize=8,
             handlelength=1.1, handletextpad=0.4, columnspacing=1,
         )  # fmt: skip
+        for text in legend.get_texts():
+            text.set_parse_math(False)
     return drawing
+
+
+def _add_bar(drawing: Figure, bar: ColourBar) -> None:
+    scale = (LogNorm if bar.is_logarithmic else Normalize)(bar.lowest, bar.highest)
+    colours = LinearSegmentedColormap.from_list("shades", ["white", _hex(bar.darkest)])
+    drawing.set_figwidth(drawing.get_figwidth() + 0.9)
+    for part in drawing.subfigs or [drawing]:
+        key = part.colorbar(ScalarMappable(scale, colours), ax=part.axes, label=bar.label, shrink=0.8, fraction=0.04)
+        key.ax.tick_params(labelsize=8)
 
 
 def _single_figure(scene: Scene) -> Figure:
@@ -105,8 +123,8 @@ def _members_figure(scene: Scene) -> Figure:
             title = f"{excerpt.number}: {excerpt.size:,} {'state' if excerpt.size == 1 else 'states'}"
             axes.set_title(title, fontsize=8, pad=3, color=_hex(WRONG) if excerpt.is_wrong else "black")
     key = f"Rows are some members of a cluster. Columns: {textwrap.shorten(', '.join(names), 300)}."
-    if scene.panels[0].wrong.any():
-        key += " A red title marks a wrong merge."
+    if scene.panels[0].marked.any():
+        key += f" A red title marks a {scene.panels[0].mark}."
     drawing.supxlabel(textwrap.fill(key, 130), fontsize=8, parse_math=False)
     return drawing
 
@@ -135,11 +153,10 @@ def _draw_panel(axes: Axes, scene: Scene, panel: Panel, layout: Layout, points: 
     places = layout.places
     rows, columns = layout.cells.shape
     numbered = max(rows, columns) <= MAX_NUMBERED_SIDE
-    labels = panel.grouping.labels[layout.states]
-    wrong = panel.wrong[layout.states]
-    image = panel.colours(layout)
-    if not numbered and wrong.any():
-        image = 170 + image // 3  # faded, or the marks would be lost among the colours
+    # Where a cell is only a colour, a policy's marks would hide the policy.
+    wrong = panel.marked[layout.states] & (numbered or not isinstance(panel, PolicyPanel))
+    image = panel.colours(layout, scene.layouts)
+    if not numbered:
         image[*places[wrong].T] = WRONG
     down = math.ceil(rows / MAX_PIXELS)
     across = math.ceil(columns / MAX_PIXELS)
@@ -148,13 +165,14 @@ def _draw_panel(axes: Axes, scene: Scene, panel: Panel, layout: Layout, points: 
     if numbered:
         axes.hlines(np.arange(rows - 1) + 0.5, -0.5, columns - 0.5, "white", linewidth=0.6, zorder=1)
         axes.vlines(np.arange(columns - 1) + 0.5, -0.5, rows - 0.5, "white", linewidth=0.6, zorder=1)
-        size = min(13, points / max(2.9, 0.85 * len(str(labels.max()))))
+        texts = panel.texts(layout)
+        size = min(13, points / max(2.9, 0.8 * max(map(len, texts))))
         for index, (row, column) in enumerate(places.tolist()):
             ink = "white" if scene.mdp.terminal[layout.states[index]] else "#16181d"
             axes.text(
                 column,
                 row,
-                str(labels[index]),
+                texts[index],
                 size=size,
                 color=ink,
                 ha="center",
@@ -207,10 +225,12 @@ def _legend(scene: Scene) -> list[Artist]:
         keys.append(Patch(color=_hex(UNREACHED), label="out of reach"))
     if len(scene.path):
         keys.append(Line2D([], [], color=_hex(AGENT), lw=2, label="path"))
-    if scene.panels[0].wrong.any():
-        keys.append(
-            Patch(fill=max(cells[0].shape) > MAX_NUMBERED_SIDE, color=_hex(WRONG), lw=1.5, label="wrongly merged")
-        )
+    is_numbered = max(cells[0].shape) <= MAX_NUMBERED_SIDE
+    panel = scene.panels[0]
+    if isinstance(panel, PolicyPanel) and not is_numbered:
+        keys += [Patch(color=_hex(colour), label=printable(name)) for name, colour in panel.examples().items()]
+    elif panel.marked.any():
+        keys.append(Patch(fill=not is_numbered, color=_hex(WRONG), lw=1.5, label=panel.mark))
     return keys
 
 

@@ -72,11 +72,3 @@ def whole_layout(mdp: MDP) -> Layout:
     columns = math.isqrt(mdp.n_states - 1) + 1
     walls = np.ones((math.ceil(mdp.n_states / columns), columns), np.bool_)
     return Layout.of(mdp, states, np.stack(np.divmod(states, columns), axis=1), walls, is_map=False)
-
-
-def pastel(keys: npt.NDArray[np.integer]) -> Colours:
-    """[n, 3] A light colour for each key. Irrational steps in hue and lightness keep near keys far apart."""
-    hue = keys[:, None] * 0.6180339887 % 1
-    shade = keys[:, None] * 0.4142135624 % 1
-    wave = np.cos(2 * np.pi * (hue - [0, 1 / 3, 2 / 3]))
-    return np.asarray(218 - 42 * shade + (36 + 20 * shade) * wave, np.uint8)

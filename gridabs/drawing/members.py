@@ -6,7 +6,7 @@ import numpy as np
 
 from gridabs._util.arrays import Ints
 from gridabs._util.text import printable
-from gridabs.drawing.scene import Panel
+from gridabs.drawing.panels import Panel
 from gridabs.drawing.slices import compact
 from gridabs.mdp import MDP
 
@@ -27,7 +27,7 @@ def excerpts(panel: Panel) -> list[Excerpt]:
     """The clusters to show, in order. If there are too many, wrong merges are kept first, and then the largest."""
     labels = panel.grouping.labels
     sizes = np.bincount(labels)
-    wrong = np.bincount(labels, panel.wrong) > 0
+    wrong = np.bincount(labels, panel.marked) > 0
     found = []
     for number in np.sort(np.lexsort((-sizes, ~wrong))[:MAX_CLUSTERS]).tolist():
         members = np.flatnonzero(labels == number).astype(np.int32)

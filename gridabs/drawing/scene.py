@@ -6,34 +6,15 @@ import numpy as np
 import numpy.typing as npt
 
 from gridabs._util import checks
-from gridabs._util.arrays import Flags, Ints
+from gridabs._util.arrays import Ints
 from gridabs._util.text import printable
-from gridabs.abstraction import Abstraction, Grouping, as_abstraction, refine, wrongly_merged
-from gridabs.drawing.layout import Layout, map_of, pastel, whole_layout
+from gridabs.abstraction import Grouping, as_abstraction, refine
+from gridabs.drawing.layout import Layout, map_of, whole_layout
+from gridabs.drawing.panels import PANELS, Panel
 from gridabs.drawing.slices import slices
 from gridabs.errors import InputError
 from gridabs.features.views import FeatureViews
 from gridabs.mdp import MDP, check_mdp
-from gridabs.sources.grid.colours import Colours
-
-
-@dataclass(frozen=True)
-class Panel:
-    """One grouping, ready to be drawn."""
-
-    title: str
-    grouping: Abstraction
-    coloured: Flags  # [n_states] the states that are merged with others, and not terminal
-    wrong: Flags  # [n_states]
-
-    def colours(self, layout: Layout) -> Colours:
-        """[rows, columns, 3] The colour of each cell."""
-        colours = layout.colours()
-        shown = self.coloured[layout.states]
-        # Keyed by the lowest member, so that a cluster has one colour in every panel.
-        keys = self.grouping.representatives[self.grouping.labels[layout.states[shown]]]
-        colours[*layout.places[shown].T] = pastel(keys)
-        return colours
 
 
 @dataclass(frozen=True)
@@ -65,7 +46,9 @@ class Scene:
         return f"{heading}, in reading order" if self.layouts and not self.layouts[0].is_map else heading
 
 
-def make_scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLike, title: str | None) -> Scene:
+def make_scene(
+    mdp: MDP, abstraction: Grouping, show: str, compare: bool, path: npt.ArrayLike, title: str | None
+) -> Scene:
     """Check the arguments of `draw`, and work out what it shows."""
     if title is not None:
         title = printable(checks.instance("title", title, str))
@@ -73,22 +56,18 @@ def make_scene(mdp: MDP, abstraction: Grouping, compare: bool, path: npt.ArrayLi
     states = checks.numeric("path", path, integers=True).astype(np.int64)
     if states.ndim != 1 or np.any((states < 0) | (states >= mdp.n_states)):
         raise InputError(f"path must be a list of states from 0 to {mdp.n_states - 1}")
-    none_wrong = np.zeros(mdp.n_states, np.bool_)
-
-    def panel(name: str | None, shown: Abstraction, wrong: Flags) -> Panel:
-        caption = _caption(name, shown, wrong) if name or abstraction is not None else ""
-        is_merged = (np.bincount(shown.labels) > 1)[shown.labels]
-        return Panel(caption, shown, is_merged & ~mdp.terminal, wrong)
-
+    kind = PANELS[checks.one_of("picture", show, PANELS)]
     if compare:
-        panels = [
-            panel(title or "candidate", candidate, wrongly_merged(mdp, candidate)),
-            panel("exact", refine(mdp), none_wrong),
-        ]
+        panels = [kind(mdp, candidate, title or "candidate", True), kind(mdp, refine(mdp), "exact", False)]
     else:
-        panels = [panel(title, candidate, none_wrong)]
+        panels = [kind(mdp, candidate, title, False)]
+        if abstraction is None and not title:
+            panels[0].title = ""
     walk = states.astype(np.int32)
-    return Scene(mdp, *_layouts(mdp, [walk, np.flatnonzero(panels[0].wrong).astype(np.int32)]), panels, walk)
+    layouts, n_slices = _layouts(mdp, [walk, np.flatnonzero(panels[0].marked).astype(np.int32)])
+    if not layouts and show != "clusters":
+        return Scene(mdp, [whole_layout(mdp)], 1, panels, walk)
+    return Scene(mdp, layouts, n_slices, panels, walk)
 
 
 def _layouts(mdp: MDP, wanted: list[Ints]) -> tuple[list[Layout], int]:
@@ -99,10 +78,3 @@ def _layouts(mdp: MDP, wanted: list[Ints]) -> tuple[list[Layout], int]:
     if walls is None:
         return [], 0
     return slices(mdp, walls, [np.array([mdp.kernel.likeliest_start], np.int32), *wanted])
-
-
-def _caption(name: str | None, shown: Abstraction, wrong: Flags) -> str:
-    text = "1 cluster" if len(shown) == 1 else f"{len(shown):,} clusters"
-    if wrong.any():
-        text += f", {wrong.sum():,} cells wrongly merged"
-    return f"{name}: {text}" if name else text

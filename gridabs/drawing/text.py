@@ -10,7 +10,8 @@ import numpy.typing as npt
 from gridabs.abstraction import Grouping
 from gridabs.drawing.layout import WRONG, Layout
 from gridabs.drawing.members import members_text
-from gridabs.drawing.scene import Panel, Scene, make_scene
+from gridabs.drawing.panels import Panel
+from gridabs.drawing.scene import Scene, make_scene
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP
 from gridabs.sources import Cell
@@ -26,6 +27,7 @@ def draw_text(
     mdp: MDP,
     abstraction: Grouping = None,
     *,
+    show: str = "clusters",
     compare: bool = False,
     path: npt.ArrayLike = (),
     title: str | None = None,
@@ -36,7 +38,8 @@ def draw_text(
     Args:
         mdp: The model.
         abstraction: An `Abstraction` or lists of states. Without one, the states are numbered.
-        compare: Whether to add the exact abstraction, and mark the `wrongly_merged` cells.
+        show: As for `draw`.
+        compare: Whether to add the exact abstraction, give the value kept, and mark the `costly_merges`.
         path: A list of states to mark.
         title: The grouping's name.
         color: Whether to use ANSI colours. The numbers are then left out if they would not fit the terminal.
@@ -54,18 +57,18 @@ def draw_text(
         <BLANKLINE>
         S start   G goal
     """
-    scene = make_scene(mdp, abstraction, compare, path, title)
+    scene = make_scene(mdp, abstraction, show, compare, path, title)
     room = shutil.get_terminal_size().columns
     if not scene.layouts:
         lists = [members_text(mdp, panel, room) for panel in scene.panels]
         key = "Each line is a cluster, its size, and some members."
-        return "\n\n".join([scene.heading, *lists, f"{key}   ! wrongly merged" if scene.panels[0].wrong.any() else key])
+        if scene.panels[0].marked.any():
+            key += f"   ! {scene.panels[0].mark}"
+        return "\n\n".join([scene.heading, *lists, key])
     rows, columns = scene.layouts[0].cells.shape
     if rows * columns > MAX_TEXT_CELLS:
         raise LimitError(f"{rows}x{columns} cells are too many to draw as text; draw a figure (--out FILE) instead")
-    labels = [panel.grouping.labels[layout.states].max() for panel in scene.panels for layout in scene.layouts]
-    digits = len(str(max(labels)))
-    cell_width = digits + 2
+    cell_width = 2 + max(len(text) for panel in scene.panels for own in scene.layouts for text in panel.texts(own))
     if color and columns * cell_width > room:
         cell_width = 2 if 2 * columns <= room else 1
 
@@ -75,7 +78,7 @@ def draw_text(
     def block(title: list[str], panel: Panel, layout: Layout) -> _Block:
         widest = max(map(len, [*title, " " * width]))
         padding = " " * (widest - width)
-        cells = [row + padding for row in _rows(layout, panel, roles, cell_width, color)]
+        cells = [row + padding for row in _rows(scene, layout, panel, roles, cell_width, color)]
         return _Block([line.ljust(widest) for line in title], cells, widest)
 
     if len(scene.layouts) == 1:
@@ -119,7 +122,7 @@ def _legend(scene: Scene, cramped: bool) -> str:
         "G goal": mdp.goal.any(),
         "H hole": (mdp.terminal & ~mdp.goal).any(),
         "* path": len(scene.path) > 0,
-        "! wrongly merged": scene.panels[0].wrong.any(),
+        f"! {scene.panels[0].mark}": scene.panels[0].marked.any(),
         "(too wide for this terminal to show in full; --out FILE draws a figure)": cramped,
     }
     return "   ".join(mark for mark, used in marks.items() if used)
@@ -135,11 +138,11 @@ def _roles(scene: Scene) -> list[str]:
     return list(role.tolist())
 
 
-def _rows(layout: Layout, panel: Panel, roles: list[str], width: int, color: bool) -> list[str]:
-    """Each cell is a mark for its role, its cluster's number, and a mark if it is wrongly merged."""
+def _rows(scene: Scene, layout: Layout, panel: Panel, roles: list[str], width: int, color: bool) -> list[str]:
+    """Each cell is a mark for its role, the panel's text, and any mark of the panel's."""
     states = layout.states.tolist()
-    labels = dict(zip(states, panel.grouping.labels[layout.states].tolist(), strict=True))
-    wrong = dict(zip(states, panel.wrong[layout.states].tolist(), strict=True))
+    labels = dict(zip(states, panel.texts(layout), strict=True))
+    wrong = dict(zip(states, panel.marked[layout.states].tolist(), strict=True))
 
     def plain_cell(state: int, kind: int) -> str:
         if state >= 0:
@@ -162,7 +165,9 @@ def _rows(layout: Layout, panel: Panel, roles: list[str], width: int, color: boo
             ink = WRONG
         return "\x1b[38;2;{};{};{};48;2;{};{};{}m{}".format(*ink, *background, plain_cell(state, kind))
 
-    rows = zip(layout.state_at.tolist(), layout.cells.tolist(), panel.colours(layout).tolist(), strict=True)
+    rows = zip(
+        layout.state_at.tolist(), layout.cells.tolist(), panel.colours(layout, scene.layouts).tolist(), strict=True
+    )
     if color:
         return ["".join(map(coloured_cell, states, kinds, colours)) + RESET for states, kinds, colours in rows]
     return ["".join(map(plain_cell, states, kinds)) for states, kinds, _ in rows]

@@ -1,4 +1,4 @@
-"""The main job: score each provider's grouping, and plan with it."""
+"""The main job: score each provider's grouping, and see whether it pays."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,25 +9,27 @@ from gridabs._util.progress import Progress
 from gridabs._util.threads import worker_count
 from gridabs.abstraction import Abstraction, as_abstraction
 from gridabs.errors import ProviderError
-from gridabs.evaluation.comparison import Comparison, Row
+from gridabs.evaluation.comparison import CONTROLS, MAIN_MEASURES, Comparison
 from gridabs.evaluation.jobs import MAX_SAMPLES, Control, PlayJob, SampleJob, score_once
+from gridabs.evaluation.payoff import Payoff, Trial
+from gridabs.evaluation.rows import ByPlanner, Row
+from gridabs.evaluation.work import Agent
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import CompiledPlanner, Planner
 from gridabs.planners.names import as_planner
-from gridabs.planners.playing import MAX_EPISODES, Episodes
+from gridabs.planners.playing import MAX_EPISODES
 from gridabs.plugins import name_of
 from gridabs.providers.asking import ProviderLike, as_provider
-from gridabs.providers.basic import Random
+from gridabs.scores.scoring import ALWAYS_GIVEN, ON_REQUEST
 from gridabs.solving.horizon import Optimum, checked_limit
+from gridabs.solving.kept import scale_of_returns
 
 T = TypeVar("T")
 
-# The exact abstraction is a default provider instead, which users can leave out.
-CONTROLS = (Control.GROUND, Control.IDENTITY)
 DEFAULT_PROVIDERS = ("exact", "random")
-DEFAULT_PLANNERS = ("mcts", "graph")
-# The default planners are left out past this many moves a row, where a move with many outcomes or choices counts more.
-MAX_DEFAULT_MOVES = 250_000
+DEFAULT_AGENTS = ("shared", "q-learning")
+_CHANCE = ("chance_value_kept", "chance_similarity", "chance_merit")
+_NUMBERS = [*(name for name in (*ON_REQUEST, *ALWAYS_GIVEN) if name not in ("is_exact", "conflict")), *_CHANCE]
 
 
 def evaluate(
@@ -35,6 +37,8 @@ def evaluate(
     providers: Iterable[ProviderLike] = DEFAULT_PROVIDERS,
     *,
     planners: Iterable[Planner | str] | None = None,
+    measures: Iterable[str] = (),
+    speed_ups: Iterable[Agent] | None = None,
     samples: int = 1,
     episodes: int = 150,
     max_steps: int | None = None,
@@ -42,26 +46,28 @@ def evaluate(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Score and play groupings from several providers, beside the ground and identity controls.
+    """Say of each provider's grouping how much value it keeps, and how much work it saves.
 
     Args:
         mdp: The model.
         providers: Providers, their names, or clusters.
-        planners: Planners or their names. By default `mcts` and `graph`, unless they would be slow on this model.
-        samples: The groupings to ask of each provider. A failed one is noted, unless all fail.
-        episodes: For each grouping and planner.
+        planners: Planners or their names, whose returns the table adds. With `[]`, nothing plans or learns at all.
+        measures: Further attributes of `Score` for the table, such as `similarity`.
+        speed_ups: The learners, `shared` or `graph` whose speed-up to give; by default shared MCTS and Q-learning.
+        samples: The groupings to ask of each provider. A failed one counts as merit 0, unless all fail.
+        episodes: For each grouping and each of `planners`.
         max_steps: The move limit; by default `move_limit(mdp)`.
-        seed: Sample `i` is `abstract(mdp, provider, seed=seed + i)`, and episodes are played from `seed`.
-        workers: Threads that play; by default all cores.
+        seed: Sample `i` is `abstract(mdp, provider, seed=seed + i)`, and episodes and runs start from `seed`.
+        workers: Threads that play and learn; by default all cores.
         progress: Told of the current stage, the work done in it, and its total.
 
     Returns:
-        One row for each control and each distinct sample. It prints as a table.
+        One row for each control and each distinct sample. It prints as a table with one line a provider.
 
     Example:
-        >>> result = gridabs.evaluate(gridabs.load("GridAbs-5x5-perfect"), ["exact"], planners=["graph"])
-        >>> [row.provider for row in result.rows], result["exact"].score.clusters
-        (['ground', 'identity', 'exact'], 11)
+        >>> result = gridabs.evaluate(gridabs.load("GridAbs-5x5-perfect"), ["exact"])
+        >>> result["exact"].score.clusters, result["exact"].speed_up["q-learning"].ratio > 1.5
+        (11, True)
     """
     check_mdp(mdp)
     samples = checks.whole("samples", samples, 1, MAX_SAMPLES)
@@ -70,33 +76,42 @@ def evaluate(
     seed = checks.seed(seed)
     max_steps = checked_limit(mdp, max_steps)
     checks.optional_function("progress", progress)
+    columns = _columns(measures)
     given = [provider for provider in checks.listed("providers", providers) if not _is_control(provider)]
     asked = {name: as_provider(provider) for name, provider in _by_name(given, taken=CONTROLS).items()}
-    chosen = checks.listed("planners", DEFAULT_PLANNERS if planners is None else planners)
-    playing = _by_name([as_planner(planner) for planner in chosen])
+    named = _by_name([] if planners is None else checks.listed("planners", planners))
+    playing = {name: as_planner(planner) for name, planner in named.items()}
+    if speed_ups is None:
+        speed_ups = DEFAULT_AGENTS if planners is None or playing else ()
+    agents = _by_name(checks.listed("speed_ups", speed_ups))
+    trials = {name: Trial(mdp, agent, max_steps, seed, workers) for name, agent in agents.items()}
 
-    remarks = []
-    if planners is None and _is_slow_to_play(mdp, episodes * max_steps):
-        playing = {}
-        remarks.append(
-            f"Planning is left out: {episodes:,} episodes of up to {max_steps:,} moves would be slow. "
-            "Name a planner, or ask for fewer episodes, to run it."
-        )
-    optimum = Optimum(None, shares=False)
-    if playing:
-        optimum = Optimum.of(mdp, max_steps)
-        remarks += optimum.caveats(mdp, max_steps)
-    settings = {name: repr(one) if isinstance(one, CompiledPlanner) else name for name, one in playing.items()}
-    result = Comparison(mdp, settings, episodes, max_steps, seed, optimum, remarks=remarks)
-
-    # Each row, as yet unplayed, with the grouping that planners get for it.
-    unplayed = [(_control_row(mdp, control), control.grouping(mdp)) for control in CONTROLS]
+    optimum = Optimum.of(mdp, max_steps) if playing else Optimum(None, shares=False)
+    result = Comparison(
+        mdp=mdp,
+        planners={name: repr(one) if isinstance(one, CompiledPlanner) else name for name, one in playing.items()},
+        episodes=episodes,
+        max_steps=max_steps,
+        seed=seed,
+        optimum=optimum,
+        scale=scale_of_returns(mdp, max_steps) if playing else None,
+        measures=columns,
+        agents=list(trials),
+        remarks=optimum.caveats(mdp, max_steps) if playing else [],
+    )
+    needed = _needed_for(columns)
+    identity = as_abstraction(mdp, None)
+    rows = [Row(control.value, [identity], mdp, score_once(mdp, identity, needed), [0.0]) for control in CONTROLS]
     for name, provider in asked.items():
-        unplayed += [(row, row.abstraction) for row in _sample_rows(result, name, provider, samples, progress)]
-    groupings = dict.fromkeys(grouping for _, grouping in unplayed)  # equal partitions are played once
-    jobs = [PlayJob(seed, grouping, episodes, max_steps) for grouping in groupings]
+        rows += _sample_rows(result, name, provider, samples, needed, progress)
+
+    groupings = [None if row.provider == Control.GROUND else row.abstraction for row in rows]
+    distinct = dict(zip(groupings, rows, strict=True))  # equal partitions are played once
+    payoffs = _try_all(trials, distinct, progress)
+    jobs = [PlayJob(seed, grouping, episodes, max_steps) for grouping in distinct]
     played = _play_all(mdp, playing, jobs, workers, progress)
-    result.rows.extend(replace(row, episodes=played[grouping]) for row, grouping in unplayed)
+    for row, grouping in zip(rows, groupings, strict=True):
+        result.rows.append(replace(row, episodes=played[grouping], speed_up=payoffs[grouping]))
     return result
 
 
@@ -104,9 +119,19 @@ def _is_control(provider: ProviderLike) -> bool:
     return provider is None or (isinstance(provider, str) and provider in CONTROLS)
 
 
-def _is_slow_to_play(mdp: MDP, moves: int) -> bool:
-    breadth = mdp.kernel.most_outcomes * max(mdp.kernel.most_pairs / 8, 1)
-    return moves * breadth > MAX_DEFAULT_MOVES
+def _columns(measures: Iterable[str]) -> list[str]:
+    """The further columns of the table. Names may be typed with hyphens, or with blanks as the table has them."""
+    columns: list[str] = []
+    for given in checks.listed("measures", measures):
+        name = checks.one_of("measure", str(given).replace("-", "_").replace(" ", "_"), _NUMBERS)
+        columns += _CHANCE[:2] if name == "chance" else [name]
+    return [name for name in dict.fromkeys(columns) if name not in MAIN_MEASURES]
+
+
+def _needed_for(columns: list[str]) -> set[str]:
+    """The measures of `score` that the table and its sentences rest on."""
+    needed = {*MAIN_MEASURES, *("chance" if name in _CHANCE else name for name in columns)}
+    return needed | {"similarity"} if "chance_similarity" in columns else needed
 
 
 def _by_name(items: list[T], taken: tuple[str, ...] = ()) -> dict[str, T]:
@@ -122,13 +147,8 @@ def _by_name(items: list[T], taken: tuple[str, ...] = ()) -> dict[str, T]:
     return named
 
 
-def _control_row(mdp: MDP, control: Control) -> Row:
-    abstraction = as_abstraction(mdp, control.grouping(mdp))
-    return Row(control.value, [abstraction], score_once(mdp, abstraction))
-
-
 def _sample_rows(
-    result: Comparison, name: str, provider: ProviderLike, samples: int, progress: Progress | None
+    result: Comparison, name: str, provider: ProviderLike, samples: int, needed: set[str], progress: Progress | None
 ) -> list[Row]:
     """One row for each distinct sample of `provider`. Failures go to `result`."""
     rows: dict[Abstraction, Row] = {}
@@ -136,22 +156,34 @@ def _sample_rows(
         if progress is not None:
             progress(f"asking {name}", index, samples)
         try:
-            abstraction, score = SampleJob((result.seed + index) % 2**64).run(result.mdp, provider)
+            sample = SampleJob((result.seed + index) % 2**64, needed).run(result.mdp, provider)
         except ProviderError as error:
             if index == samples - 1 and not rows:
                 raise
             result.failures.append((name, error))
             continue
-        remarks = []
-        if isinstance(provider, Random) and score.reduction == 0:
-            remarks.append(f"{name} has as many clusters as there are states, so it is the identity.")
-        rows.setdefault(abstraction, Row(name, [], score, remarks=remarks)).samples.append(abstraction)
+        row = rows.setdefault(sample.abstraction, Row(name, [], result.mdp, sample.score))
+        row.samples.append(sample.abstraction)
+        row.chance_merits.append(sample.chance_merit)
     return list(rows.values())
+
+
+def _try_all(
+    trials: Mapping[str, Trial], rows: Mapping[Abstraction | None, Row], progress: Progress | None
+) -> dict[Abstraction | None, dict[str, Payoff]]:
+    """The speed-ups of each grouping, by the agent's name. The ground model has none."""
+    payoffs: dict[Abstraction | None, dict[str, Payoff]] = {None: {}}
+    for done, (grouping, row) in enumerate(rows.items()):
+        if progress is not None and trials:
+            progress("measuring speed-ups", done, len(rows))
+        if grouping is not None:
+            payoffs[grouping] = {name: trial.speed_up(grouping, row.shown) for name, trial in trials.items()}
+    return payoffs
 
 
 def _play_all(
     mdp: MDP, planners: Mapping[str, Planner], jobs: list[PlayJob], workers: int, progress: Progress | None
-) -> dict[Abstraction | None, dict[str, Episodes]]:
+) -> dict[Abstraction | None, ByPlanner]:
     """The episodes of each job with each planner, by grouping and planner's name."""
     total = len(planners) * sum(job.episodes for job in jobs)
     done = 0
@@ -164,6 +196,6 @@ def _play_all(
 
     report = None if progress is None else advance  # without one, `play` need not cut the episodes into batches
     return {
-        job.abstraction: {name: job.run(mdp, planner, workers, report) for name, planner in planners.items()}
+        job.abstraction: ByPlanner({name: job.run(mdp, planner, workers, report) for name, planner in planners.items()})
         for job in jobs
     }

@@ -129,7 +129,7 @@ def tradeoff(
     for name, make in makers.items():
         for epsilon in tolerances:
             try:
-                abstraction, score = SampleJob(seed).run(mdp, make(epsilon))
+                abstraction, score, _ = SampleJob(seed).run(mdp, make(epsilon))
             except LimitError as error:
                 notes.append(f"{name}: {error}")
                 continue

@@ -9,12 +9,12 @@ import numpy as np
 from gridabs._util import checks
 from gridabs._util.arrays import Floats
 from gridabs._util.threads import worker_count
-from gridabs.abstraction import Grouping, as_abstraction
+from gridabs.abstraction import Abstraction, Grouping, as_abstraction
 from gridabs.errors import InputError
 from gridabs.learners.curves import MAX_STEPS
 from gridabs.learners.experience import experience_of
 from gridabs.learners.names import Learner, as_learner
-from gridabs.learners.runs import MAX_RUNS, Judge, Trainee, each_run, learning_agents
+from gridabs.learners.runs import MAX_RUNS, Trainee, each_run, learning_agents
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners import names as planner_names
 from gridabs.planners.base import MAX_DEPTH, MAX_SIMULATIONS, CompiledPlanner
@@ -22,13 +22,15 @@ from gridabs.planners.graph import GraphSearch
 from gridabs.planners.shared import SharedMCTS
 from gridabs.plugins import name_of
 from gridabs.solving.horizon import checked_limit
+from gridabs.solving.kept import keeps, scale_of
 
 Agent: TypeAlias = Learner | SharedMCTS | GraphSearch | str
 
 CAP = 50_000_000
 RUNG = 2 ** (1 / 8)  # from one check to the next
 RUNGS_TO_HOLD = 3
-PATIENCE = 8  # times the identity's effort, after which a grouping counts as never getting there
+GOOD = 0.9  # the value kept at which a policy is good
+PATIENCE = 4  # times the identity's effort, after which a grouping counts as never getting there
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +56,10 @@ class Effort:
     @property
     def interval(self) -> tuple[float, float]:
         """Two runs' work, which enclose the true median with at least 90% confidence if there are five runs or more."""
-        from scipy.special import bdtr
-
         count = len(self.runs)
-        outside = max(int(np.count_nonzero(bdtr(np.arange(count), count, 0.5) <= 0.05)) - 1, 0)
+        log_ways = np.cumsum(np.log(np.arange(count, 0, -1) / np.arange(1, count + 1)))
+        at_most = np.cumsum(np.exp(np.append(0, log_ways) - count * math.log(2)))  # the binomial distribution
+        outside = max(int(np.count_nonzero(at_most <= 0.05)) - 1, 0)
         ordered = np.sort(self.runs)
         return float(ordered[outside]), float(ordered[-1 - outside])
 
@@ -88,9 +90,30 @@ class SpeedUp:
         return (self.identity.work or self.identity.cap) / max(self.grouping.work, 1)
 
     @property
+    def is_clear(self) -> bool:
+        """Whether the two efforts differ by more than luck and the spacing of the checks explain."""
+        lower, higher = sorted([self.identity.interval, self.grouping.interval])
+        return self.ratio is not None and lower[1] * RUNG < higher[0]
+
+    @property
     def is_lower_bound(self) -> bool:
         """Whether the true ratio is higher, since the identity did not get there or the grouping needed no work."""
         return self.ratio is not None and (self.identity.work is None or self.grouping.work == 0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The ratio and both efforts, as JSON-able data. Work that did not suffice is None."""
+        low, high = (end if math.isfinite(end) else None for end in self.grouping.interval)
+        return {
+            "speed_up": self.ratio,
+            "is_lower_bound": self.is_lower_bound,
+            "effort": self.grouping.work,
+            "effort_low": low,
+            "effort_high": high,
+            "identity_effort": self.identity.work,
+            "cap": self.grouping.cap,
+            "unit": self.grouping.unit,
+            "runs": len(self.grouping.runs),
+        }
 
     def __str__(self) -> str:
         if self.ratio is not None:
@@ -109,7 +132,7 @@ def effort(
     abstraction: Grouping = None,
     *,
     runs: int | None = None,
-    kept: float = 0.9,
+    kept: float = GOOD,
     cap: int = CAP,
     max_steps: int | None = None,
     seed: int = 0,
@@ -141,19 +164,17 @@ def effort(
     kept = checks.real("kept", kept, 0, 1)
     cap = checks.whole("cap", cap, 1, MAX_STEPS)
     seed = checks.seed(seed)
-    made = _as_agent(agent)
-    if runs is None:
-        runs = 31 if isinstance(made, SharedMCTS) else 11
-    runs = checks.whole("runs", runs, 1, MAX_RUNS)
+    made = as_agent(agent)
+    runs = checks.whole("runs", default_runs(made) if runs is None else runs, 1, MAX_RUNS)
     trainees = _trainees(check_mdp(mdp), made, abstraction, checked_limit(mdp, max_steps), runs, workers)
-    judge = Judge(mdp)
+    scale_of(mdp)  # before any thread needs it
 
     def work_needed(trainee: Trainee) -> float:
         good: list[int] = []
         until = 0
         while good or until <= cap * RUNG:
             done = trainee.train(until if good else min(until, cap))
-            good = [*good, done] if judge.kept(trainee) >= kept else []
+            good = [*good, done] if keeps(mdp, trainee.policy(), kept) else []
             if len(good) == RUNGS_TO_HOLD:
                 return good[0]
             until = math.floor(max(until, done) * RUNG) + 1
@@ -179,7 +200,7 @@ def speed_up(
     Args:
         mdp: The model.
         agent: As for `effort`.
-        abstraction: The grouping. It is given up after eight times the identity's effort.
+        abstraction: The grouping. It is given up after four times the identity's effort.
         runs: As for `effort`.
         cap: As for `effort`.
         max_steps: As for `effort`.
@@ -197,11 +218,29 @@ def speed_up(
 
 def speed_up_over(identity: Effort, mdp: MDP, agent: Agent, grouping: Grouping, **settings: Any) -> SpeedUp:
     """`speed_up`, where the `identity`'s effort under the same `settings` is known."""
-    cap = identity.cap if identity.work is None else min(identity.cap, math.ceil(PATIENCE * identity.work) + 1)
-    return SpeedUp(identity, effort(mdp, agent, grouping, cap=cap, **settings))
+    abstraction = as_abstraction(mdp, grouping)
+    if _merges_only_endings(mdp, abstraction):  # then any other ratio would be luck
+        return SpeedUp(identity, identity)
+    return SpeedUp(identity, effort(mdp, agent, abstraction, cap=patience_after(identity), **settings))
 
 
-def _as_agent(agent: Agent) -> Learner | SharedMCTS | GraphSearch:
+def patience_after(identity: Effort) -> int:
+    """The work after which a grouping is given up, given the `identity`'s effort."""
+    return identity.cap if identity.work is None else min(identity.cap, math.ceil(PATIENCE * identity.work) + 1)
+
+
+def default_runs(agent: Agent) -> int:
+    """More for shared MCTS, whose effort varies far more."""
+    return 31 if isinstance(agent, SharedMCTS) else 11
+
+
+def _merges_only_endings(mdp: MDP, abstraction: Abstraction) -> bool:
+    sizes = np.bincount(abstraction.labels)
+    return bool(np.all(sizes[abstraction.labels[~mdp.terminal]] == 1))
+
+
+def as_agent(agent: Agent) -> Learner | SharedMCTS | GraphSearch:
+    """`agent` itself, or the one that it names."""
     is_planner = isinstance(agent, str) and agent.partition(":")[0] in planner_names.registry.built_in
     made = planner_names.create(agent) if is_planner and isinstance(agent, str) else agent
     if isinstance(made, SharedMCTS | GraphSearch):

@@ -66,8 +66,8 @@ class QLearning(TemporalLearner):
     Attributes:
         epsilon: The chance of a uniformly random action.
         rate: The learning rate at a pair's first visit.
-        halving: After `n` visits the rate is `rate * halving / (halving + n)`. By default it stays as it is on a
-            deterministic model, and otherwise `halving` is 5 / (1 - gamma), up to 500.
+        halving: After `n` updates that raised a pair's value, its rate is `rate * halving / (halving + n)`. By default
+            it stays as it is on a deterministic model, and otherwise `halving` is 5 / (1 - gamma), up to 500.
         initial: The value that every pair starts at; by default the most that a return can be.
     """
 

@@ -19,7 +19,10 @@ from gridabs.spec import Spec
 Scorer: TypeAlias = Callable[[MDP, Abstraction], float]
 
 # The measures that `BestOf` takes by name, and whether more of each is better.
-HIGHER_IS_BETTER = {"similarity": True, "value_loss": False, "adjusted_rand": True}
+HIGHER_IS_BETTER = {
+    **dict.fromkeys(("merit", "value_kept", "policy_kept", "mean_value_kept", "similarity", "adjusted_rand"), True),
+    "value_loss": False,
+}
 
 
 class Repaired:
@@ -55,18 +58,18 @@ class BestOf:
     Args:
         provider: The provider, or its name.
         n: The samples to draw. Failed ones count.
-        score: `similarity`, `value_loss` or `adjusted_rand`; or a function `(mdp, abstraction)` of which more is
-            better. Among equals, the first sample wins.
+        score: `merit`, `value_kept`, `policy_kept`, `mean_value_kept`, `similarity`, `adjusted_rand` or `value_loss`;
+            or a function `(mdp, abstraction)` of which more is better. Among equals, the first sample wins.
 
     Example:
         >>> BestOf("random", 5, "value_loss").name
         'best-of:random,n=5,score=value_loss'
     """
 
-    def __init__(self, provider: ProviderLike, n: int, score: Scorer | str = "similarity") -> None:
+    def __init__(self, provider: ProviderLike, n: int, score: Scorer | str = "merit") -> None:
         self.score: Scorer
         if isinstance(score, str):
-            self.score = partial(_signed_measure, checks.one_of("score", score, HIGHER_IS_BETTER))
+            self.score = partial(signed_measure, checks.one_of("score", score, HIGHER_IS_BETTER))
         elif callable(score):
             self.score = score
         else:
@@ -109,9 +112,9 @@ class BestOf:
         raise failure from last.__cause__
 
 
-def _signed_measure(name: str, mdp: MDP, abstraction: Abstraction) -> float:
+def signed_measure(name: str, mdp: MDP, abstraction: Abstraction) -> float:
     """One of `score`'s measures, signed so that higher is better."""
-    score = measure(mdp, abstraction)
+    score = measure(mdp, abstraction, measures=[name])
     if name in score.withheld:
         raise InputError(f"cannot choose by {name}: {score.withheld[name]}")
     value = float(getattr(score, name))

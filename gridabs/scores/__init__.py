@@ -1,5 +1,6 @@
 """The measures of one grouping that need no episodes."""
 
+from gridabs.scores.chance import Chance
 from gridabs.scores.entropy import compression
 from gridabs.scores.fidelity import ValueErrors, value_errors
 from gridabs.scores.savings import states_saved
@@ -7,6 +8,7 @@ from gridabs.scores.scoring import Score, score
 from gridabs.scores.structure import published_similarity, similarity
 
 __all__ = [
+    "Chance",
     "Score",
     "ValueErrors",
     "compression",

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from gridabs.abstraction import Grouping, as_abstraction, weighted_quotient
+from gridabs.abstraction import Abstraction, Grouping, as_abstraction, weighted_quotient
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
-from gridabs.solving.values import TIE, optimum, solve
+from gridabs.solving.kept import judged_horizon
+from gridabs.solving.values import TIE, Solution, optimum, solve
 
 
 class ValueErrors(NamedTuple):
@@ -41,13 +42,23 @@ def value_errors(
         The mean absolute and squared errors, over all ground states alike.
     """
     abstraction = as_abstraction(mdp, abstraction)
-    true = optimum(mdp, max_work).values
+    true = optimum(mdp, max_work)
+    return errors_of(true, abstraction, weighted_solution(mdp, abstraction, weights, max_work))
+
+
+def weighted_solution(mdp: MDP, abstraction: Abstraction, weights: npt.ArrayLike | None, max_work: float) -> Solution:
+    """That of the weighted quotient, over the wrapper's actions."""
     averaged = weighted_quotient(mdp, abstraction, weights, translated=True)
     try:
-        errors = np.abs(solve(averaged, max_work=max_work).values[abstraction.labels] - true)
+        return solve(averaged, horizon=judged_horizon(mdp), max_work=max_work)
     except InputError as error:
         raise error.reworded(f"in the weighted quotient, {error}") from None
+
+
+def errors_of(true: Solution, abstraction: Abstraction, weighted: Solution) -> ValueErrors:
+    """`value_errors`, from the ground model's solution and the weighted quotient's."""
+    errors = np.abs(weighted.values[abstraction.labels] - true.values)
     # Where gains and losses cancel, rounding leaves an error at their scale, not at the value's.
-    lowest, highest = mdp.reward_bounds
-    errors[errors <= TIE * np.abs(true) + 1e-12 * max(min(-lowest, highest), 0)] = 0
+    lowest, highest = true.mdp.reward_bounds
+    errors[errors <= TIE * np.abs(true.values) + 1e-12 * max(min(-lowest, highest), 0)] = 0
     return ValueErrors(float(errors.mean()), float(np.mean(errors**2)))

@@ -1,23 +1,25 @@
 """Every measure of a grouping that needs no episodes."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
 from gridabs._util import checks
 from gridabs._util.tables import Table, Tabular, number
-from gridabs.abstraction import Grouping, find_conflicts, quotient, refine
+from gridabs.abstraction import Grouping, as_abstraction
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
-from gridabs.scores.entropy import compression
-from gridabs.scores.fidelity import value_errors
-from gridabs.scores.loss import value_loss
-from gridabs.scores.pairs import agreement
-from gridabs.scores.savings import states_saved
-from gridabs.scores.structure import similarity
+from gridabs.scores.chance import Chance, saved
+from gridabs.scores.measures import Measures
 from gridabs.solving.values import MAX_WORK
 
-T = TypeVar("T")
+ALWAYS_GIVEN = ("clusters", "reduction", "saved", "is_exact", "conflict", "adjusted_rand", "precision", "recall")
+ON_REQUEST = (
+    *("value_kept", "merit", "chance", "policy_kept", "mean_value_kept", "similarity", "value_loss"),
+    *("value_mae", "value_mse", "compression", "states_saved"),
+)
+NOT_ASKED = "it was not asked for"
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,8 +29,15 @@ class Score(Tabular):
     Attributes:
         clusters: How many there are.
         reduction: (states - clusters) / states.
+        saved: Likewise, with all terminal states counted as one, so that merging them earns nothing.
         is_exact: Whether all merged states behave alike.
         conflict: If not, two merged states that behave differently.
+        value_kept: What playing the quotient's best actions earns from the start: 1 is the optimum, and 0 what needs no
+            knowledge.
+        merit: The share of the states that it saves, counted as far as value is kept beyond chance.
+        chance: The same measures of its shuffles.
+        policy_kept: As `value_kept`, for the best policy of the weighted quotient, played through the wrapper.
+        mean_value_kept: The mean of `value_kept` over all non-terminal states as starts.
         similarity: The thesis's structural score, from 0 to 1.
         value_loss: The optimal value of the start, minus the value of playing what is best in the quotient.
         value_mae: The mean absolute error of the weighted quotient's values.
@@ -43,8 +52,14 @@ class Score(Tabular):
 
     clusters: int
     reduction: float
+    saved: float
     is_exact: bool
     conflict: tuple[int, int] | None
+    value_kept: float | None
+    merit: float | None
+    chance: Chance | None
+    policy_kept: float | None
+    mean_value_kept: float | None
     similarity: float | None
     value_loss: float | None
     value_mae: float | None
@@ -62,7 +77,7 @@ class Score(Tabular):
 
     def table(self) -> Table:
         """One row a measure."""
-        measures = [[name, number(value)] for name, value in self.to_dict().items() if name != "withheld"]
+        measures = [[name, number(value)] for name, value in flattened(self.to_dict()).items() if name != "withheld"]
         return Table("Score", ["measure", "value"], measures, self.notes())
 
     def notes(self, measures: Collection[str] | None = None) -> list[str]:
@@ -74,12 +89,22 @@ class Score(Tabular):
         ]
 
 
-def score(mdp: MDP, abstraction: Grouping, *, max_work: float = MAX_WORK) -> Score:
+def flattened(measures: Mapping[str, Any]) -> dict[str, Any]:
+    """A score's `to_dict()`, with an entry such as `chance_merit` for each part of `chance`."""
+    chance = measures["chance"] or {}
+    parts = {f"chance_{field.name}": chance.get(field.name) for field in fields(Chance)}
+    return {name: value for name, value in measures.items() if name != "chance"} | parts
+
+
+def score(
+    mdp: MDP, abstraction: Grouping, *, measures: Iterable[str] | None = None, max_work: float = MAX_WORK
+) -> Score:
     """Measure a grouping without playing.
 
     Args:
         mdp: The model.
         abstraction: An `Abstraction` or lists of states.
+        measures: The names of those to work out, to save time; by default all. Those that cost little always are.
         max_work: The transitions that solving one model may visit. Past it, the measures of value are withheld.
 
     Returns:
@@ -91,30 +116,33 @@ def score(mdp: MDP, abstraction: Grouping, *, max_work: float = MAX_WORK) -> Sco
         (3, False, (0, 1))
     """
     max_work = checks.real("max_work", max_work, 0, float("inf"))
-    merged = quotient(mdp, abstraction)
-    candidate = merged.abstraction
-    withheld: dict[str, str] = {}
-
-    def attempt(compute: Callable[[], T], *measures: str) -> T | None:
+    candidate = as_abstraction(mdp, abstraction)
+    asked = ON_REQUEST if measures is None else checks.listed("measures", measures)
+    for name in asked:
+        checks.one_of("measure", name, (*ON_REQUEST, *ALWAYS_GIVEN))
+    own = Measures(mdp, candidate, max_work)
+    if "merit" in asked and not own.is_exact:  # which rests on these two
+        asked = [*asked, "value_kept", "chance"]
+    found: dict[str, Any] = dict.fromkeys(ON_REQUEST)
+    withheld = {}
+    for name in ON_REQUEST:
+        if name not in asked:
+            withheld[name] = NOT_ASKED
+            continue
         try:
-            return compute()
+            found[name] = getattr(own, name)
         except InputError as error:
-            withheld.update(dict.fromkeys(measures, str(error)))
-            return None
-
-    conflicts = find_conflicts(merged)
-    errors = attempt(lambda: value_errors(mdp, candidate, max_work=max_work), "value_mae", "value_mse")
+            withheld[name] = str(error)
+    if found["chance"] is not None and found["similarity"] is not None:
+        with suppress(InputError):
+            found["chance"] = replace(found["chance"], similarity=own.chance_similarity)
     return Score(
         clusters=len(candidate),
         reduction=(mdp.n_states - len(candidate)) / mdp.n_states,
-        is_exact=len(conflicts) == 0,
-        conflict=(int(conflicts[0, 0]), int(conflicts[0, 1])) if len(conflicts) else None,
-        similarity=attempt(lambda: similarity(mdp, candidate), "similarity"),
-        value_loss=attempt(lambda: value_loss(merged, max_work), "value_loss"),
-        value_mae=None if errors is None else errors.mae,
-        value_mse=None if errors is None else errors.mse,
-        compression=attempt(lambda: compression(mdp, candidate), "compression"),
-        states_saved=attempt(lambda: states_saved(mdp, candidate), "states_saved"),
-        **agreement(candidate, refine(mdp))._asdict(),
+        saved=saved(mdp, candidate),
+        is_exact=own.is_exact,
+        conflict=None if own.is_exact else (int(own.conflicts[0, 0]), int(own.conflicts[0, 1])),
+        **found,
+        **own.agreement._asdict(),
         withheld=withheld,
     )

@@ -17,13 +17,25 @@ def cost_free_states(mdp: MDP) -> Flags:
         if paying.any():
             state = mdp.pair_state[paying.argmax()]
             raise InputError(f"state {state} can be paid again and again without end, so gamma must be below 1")
-    if not np.any(acting & (rewards < 0)):
-        return np.ones(mdp.n_states, np.bool_)
-    cost_free = mdp.terminal | states_with(mdp, _end_components(mdp, acting & (rewards == 0)))
-    trapped = mdp.steps_to(cost_free) < 0
+    cost_free = _losses_end(mdp)
+    trapped = trapped_states(mdp, cost_free)
     if trapped.any():
         raise InputError(f"state {trapped.argmax()} loses reward without end, so gamma must be below 1")
     return cost_free
+
+
+def trapped_states(mdp: MDP, cost_free: Flags | None = None) -> Flags:
+    """[n_states] Those from which no way leads to a `cost_free` one."""
+    if cost_free is None:
+        cost_free = _losses_end(mdp)
+    return ~cost_free if cost_free.all() else mdp.steps_to(cost_free) < 0
+
+
+def _losses_end(mdp: MDP) -> Flags:
+    acting = ~mdp.terminal[mdp.pair_state]
+    if not np.any(acting & (mdp.expected_reward < 0)):
+        return np.ones(mdp.n_states, np.bool_)
+    return mdp.terminal | states_with(mdp, _end_components(mdp, acting & (mdp.expected_reward == 0)))
 
 
 def ending_policy(mdp: MDP, policy: Ints, earlier: Ints | None, may_stop: Flags) -> Ints:

@@ -27,7 +27,7 @@ def results(folder: str | Path) -> "Results":
     Returns:
         Its tables, as pandas data frames.
     """
-    checks.require_extra("study", "pandas", "statsmodels")
+    checks.require_extra("study", "pandas")
     from gridabs.study.analysis.tables import Results
 
     return Results(folder)
@@ -43,7 +43,7 @@ def report(folder: str | Path, out: str | Path | None = None) -> Path:
     Returns:
         The path of the file.
     """
-    checks.require_extra("study", "pandas", "statsmodels", "jinja2")
+    checks.require_extra("study", "pandas", "jinja2")
     from gridabs.study.analysis.page import write_report
 
     path = checks.path("folder", folder) / "report.html" if out is None else checks.path("out", out)

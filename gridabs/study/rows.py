@@ -46,10 +46,12 @@ class SampleRow(NamedTuple):
     work_seconds: float = 0.0
     finished_at: str = ""
     record: str | None = None  # JSON
+    aid: str = ""
+    chance_merit: float | None = None  # what shuffles earn with that aid
 
 
 class PlayRow(NamedTuple):
-    """The episodes of one planner under one grouping. It has their summary, or else a `cause` and an `error`."""
+    """A planner's episodes or a learner's runs under one grouping: their summary, or else a `cause` and an `error`."""
 
     sweep: str
     grouping: str
@@ -63,6 +65,7 @@ class PlayRow(NamedTuple):
     error: str | None = None
     work_seconds: float = 0.0
     finished_at: str = ""
+    effort: str | None = None  # a learner's, as JSON
 
 
 class ReplyRow(NamedTuple):
@@ -113,18 +116,30 @@ class SweepRecord(TypedDict):
     sweep: str
 
 
+class TrialRecord(TypedDict):
+    """The runs of one learner on one map."""
+
+    map: str
+    learner: str
+    sweep: str
+
+
 class PlanRecord(TypedDict):
     """All that the tables need of a plan. It holds no secret."""
 
     settings: dict[str, Json]
     episodes: int
     play: str
+    rank_by: str
+    chosen_by: str  # the measure that chose the samples to play
     imported: bool
     maps: list[MapRecord]
     providers: list[Factors]
     planners: list[Factors]
     series: list[SeriesRecord]
     sweeps: list[SweepRecord]
+    learners: list[Factors]
+    trials: list[TrialRecord]
     prompts: dict[str, str]
 
 

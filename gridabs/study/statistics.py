@@ -1,18 +1,20 @@
-"""Means with intervals, the composite score, ANOVA and Tukey's test. Every interval is a 95% one."""
+"""Means with intervals, the composite score, ANOVA, Tukey's test and Holm's. Every interval is a 95% one."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import fdtrc, stdtrit
 
 from gridabs._util import checks
 from gridabs._util.arrays import Floats, Longs
+from gridabs.scores.ranges import range_of
 
+LEVEL = 0.05
 MAX_TUKEY_LEVELS = 30
 TUKEY_COLUMNS = ["first", "second", "difference", "low", "high", "p", "verdict"]
 
@@ -40,7 +42,7 @@ class Mean:
 
 
 class Anova(TypedDict):
-    """A one-way ANOVA. The numbers of the test are NaN where `verdict` says why there is none."""
+    """An ANOVA of one factor. The numbers of the test are NaN where `verdict` says why there is none."""
 
     measure: str
     factor: str
@@ -82,7 +84,8 @@ def means(frame: pd.DataFrame, by: Sequence[str], measure: str) -> pd.DataFrame:
     found = frame.groupby(list(by), sort=False)[measure].agg(["mean", "sem", "count"])
     half = quantile(found["count"] - 1) * found["sem"]
     mean = found["mean"]
-    return pd.DataFrame({measure: mean, f"{measure}_low": mean - half, f"{measure}_high": mean + half})
+    low, high = ((mean + side * half).clip(*range_of(measure)) for side in (-1, 1))
+    return pd.DataFrame({measure: mean, f"{measure}_low": low, f"{measure}_high": high})
 
 
 def composite(similarity: "pd.Series[float]", deviation: "pd.Series[float]") -> "pd.Series[float]":
@@ -98,92 +101,128 @@ def composite(similarity: "pd.Series[float]", deviation: "pd.Series[float]") -> 
     return scores
 
 
-def anova(frame: pd.DataFrame, measure: str, factor: str) -> Anova:
+def holm(p: "pd.Series[float]") -> "pd.Series[float]":
+    """Holm's adjustment over those of `p` that are known."""
+    rising = p.dropna().sort_values(kind="stable")
+    adjusted: pd.Series[float] = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)
+    return adjusted.reindex(p.index)
+
+
+def anova(frame: pd.DataFrame, measure: str, factor: str, block: str | None = None) -> Anova:
     """Test whether the levels of a factor differ in a measure.
 
     Args:
         frame: A table, such as `Results.rows`. Rows that lack either column's value are left out.
         measure: A column of numbers.
         factor: The column whose values are the levels.
+        block: A column, such as `map`, within whose values the levels are compared. The unit is then a level's mean
+            in a block, and blocks that lack a level are left out.
 
     Returns:
         The test, as a dictionary. Its `verdict` is the result, or why there is none.
     """
-    from statsmodels.regression.linear_model import OLS
-
-    values, codes, levels = _groups(frame, measure, factor)
-    obstacle = _obstacle(values, codes)
+    fit = _fit(frame, measure, factor, block)
     test: Anova = {
         "measure": measure,
         "factor": factor,
-        "levels": len(levels),
-        "rows": len(values),
+        "levels": len(fit.levels),
+        "rows": int(fit.counts.sum()),
         "df_between": math.nan,
         "df_within": math.nan,
         "F": math.nan,
         "p": math.nan,
         "eta_squared": math.nan,
-        "verdict": obstacle or "",
+        "verdict": fit.obstacle or "",
     }
-    if obstacle is None:
-        fit = OLS(_standardised(values), np.eye(len(levels))[codes], hasconst=True).fit()
-        test["df_between"] = fit.df_model
-        test["df_within"] = fit.df_resid
-        test["F"] = fit.fvalue
-        test["p"] = fit.f_pvalue
-        test["eta_squared"] = fit.rsquared
-        test["verdict"] = _verdict(fit.f_pvalue)
+    if fit.obstacle is None:
+        between = float(fit.counts @ (fit.means - np.average(fit.means, weights=fit.counts)) ** 2)
+        test["df_between"] = len(fit.levels) - 1.0
+        test["df_within"] = float(fit.freedom)
+        test["F"] = between / test["df_between"] / (fit.residual / fit.freedom)
+        test["p"] = float(fdtrc(test["df_between"], fit.freedom, test["F"]))
+        test["eta_squared"] = between / (between + fit.residual)
+        test["verdict"] = verdict(test["p"])
     return test
 
 
-def tukey(frame: pd.DataFrame, measure: str, factor: str) -> pd.DataFrame:
+def tukey(frame: pd.DataFrame, measure: str, factor: str, block: str | None = None) -> pd.DataFrame:
     """Tukey's HSD for each pair of levels.
 
     Args:
         frame: As for `anova`.
         measure: As for `anova`.
         factor: As for `anova`.
+        block: As for `anova`.
 
     Returns:
         One row a pair, with `second` minus `first`. Without a test, one row whose `verdict` says why.
     """
-    from statsmodels.stats.multicomp import pairwise_tukeyhsd
+    from scipy.stats import studentized_range
 
-    values, codes, levels = _groups(frame, measure, factor)
-    obstacle = _obstacle(values, codes)
-    if obstacle is None and len(levels) > MAX_TUKEY_LEVELS:
-        obstacle = "too many levels"
-    if obstacle is not None:
-        return pd.DataFrame([{"verdict": obstacle}], columns=TUKEY_COLUMNS)
-    scale = np.abs(values).max()
-    test = pairwise_tukeyhsd(values / scale, codes)
-    pairs = zip(combinations(levels, 2), test.meandiffs * scale, test.confint * scale, test.pvalues, strict=True)
-    found = [(*pair, difference, *interval, p, _verdict(p)) for pair, difference, interval, p in pairs]
+    fit = _fit(frame, measure, factor, block)
+    count = len(fit.levels)
+    if fit.obstacle is not None or count > MAX_TUKEY_LEVELS:
+        return pd.DataFrame([{"verdict": fit.obstacle or "too many levels"}], columns=TUKEY_COLUMNS)
+    critical = studentized_range.ppf(1 - LEVEL, count, fit.freedom)
+    lowest, highest = range_of(measure)
+    found = []
+    for first, second in combinations(range(count), 2):
+        difference = fit.means[second] - fit.means[first]
+        error = math.sqrt(fit.residual / fit.freedom / 2 * (1 / fit.counts[first] + 1 / fit.counts[second]))
+        p = float(studentized_range.sf(abs(difference) / error, count, fit.freedom))
+        ends = (difference + np.array([0, -1, 1]) * critical * error) * fit.unit
+        found.append(
+            (fit.levels[first], fit.levels[second], *ends.clip(lowest - highest, highest - lowest), p, verdict(p))
+        )
     return pd.DataFrame(found, columns=TUKEY_COLUMNS)
 
 
-def _groups(frame: pd.DataFrame, measure: str, factor: str) -> tuple[Floats, Longs, list[object]]:
+def verdict(p: float) -> str:
+    """What a test with that `p` finds."""
+    return "differs" if p < LEVEL else "no clear difference"
+
+
+class _Fit(NamedTuple):
+    """The levels' means and what they leave unexplained, in a `unit` in which tiny returns' squares are no 0."""
+
+    levels: list[object]
+    counts: Longs
+    means: Floats
+    residual: float  # the sum of squares
+    freedom: int
+    unit: float
+    obstacle: str | None
+
+
+def _fit(frame: pd.DataFrame, measure: str, factor: str, block: str | None) -> _Fit:
     checks.one_of("measure", measure, frame.select_dtypes(["number", "bool", "boolean"]).columns)
     known = frame[frame[measure].notna() & frame[checks.one_of("factor", factor, frame.columns)].notna()]
+    values = known[measure].to_numpy(float)
     codes, levels = pd.factorize(known[factor])
-    return known[measure].to_numpy(float), codes, list(levels)
-
-
-def _obstacle(values: Floats, codes: Longs) -> str | None:
+    blocks = np.zeros(len(values), np.int64)
+    if block is not None and len(values):
+        own = pd.factorize(known[checks.one_of("block", block, frame.columns)])[0]
+        cells = pd.Series(values).groupby([own, codes]).mean().unstack().dropna().to_numpy()
+        values = cells.ravel()
+        blocks, codes = np.indices(cells.shape).reshape(2, -1)
     counts = np.bincount(codes)
+    unit = float(np.abs(values).max(initial=0)) or 1.0
+    scaled = values / unit
+    level_means = np.bincount(codes, scaled) / counts
+    rest = scaled - level_means[codes]
+    rest -= (np.bincount(blocks, rest) / np.bincount(blocks))[blocks]
+    freedom = len(values) - len(counts) - int(blocks.max(initial=0))
+
+    obstacle = None
     if len(counts) < 2:
-        return "one level" if len(counts) else "no data"
-    if counts.max() < 2:
-        return "too few rows"
-    if _constant(values):
-        return "no variation"
-    if all(_constant(values[codes == code]) for code in range(len(counts))):
-        return "no variation within levels"
-    return None
-
-
-def _verdict(p: float) -> str:
-    return "differs" if p < 0.05 else "no clear difference"
+        obstacle = "one level" if len(counts) else "no data"
+    elif freedom < 1:
+        obstacle = "too few rows"
+    elif _constant(values):
+        obstacle = "no variation"
+    elif np.abs(rest).max() <= ROUNDING:
+        obstacle = "no variation within levels"
+    return _Fit(list(levels), counts, level_means, float(rest @ rest), freedom, unit, obstacle)
 
 
 def _constant(values: Floats) -> bool:

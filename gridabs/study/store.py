@@ -16,7 +16,7 @@ from gridabs.mdp import MDP
 from gridabs.study.packing import unpack
 from gridabs.study.rows import GroupingRow, MapRow, PlanRecord, PlayRow, ReplyRow, Row, RunRow, SampleRow, now
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"GAbs")
 FILE = "study.sqlite"
 
@@ -28,6 +28,7 @@ CREATE TABLE groupings (key TEXT PRIMARY KEY, score TEXT NOT NULL, labels TEXT N
 CREATE TABLE samples (
     series TEXT NOT NULL, number INTEGER NOT NULL, retry INTEGER NOT NULL, seed INTEGER NOT NULL,
     grouping TEXT, cause TEXT, error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL, record TEXT,
+    aid TEXT NOT NULL DEFAULT '', chance_merit REAL,
     PRIMARY KEY (series, number, retry)
 );
 CREATE TABLE replies (
@@ -38,13 +39,20 @@ CREATE INDEX replies_by_seed ON replies (seed);
 CREATE TABLE plays (
     sweep TEXT NOT NULL, grouping TEXT NOT NULL, seed INTEGER NOT NULL,
     mean_return REAL, return_sd REAL, mean_steps REAL, solved REAL, simulations INTEGER,
-    cause TEXT, error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL,
+    cause TEXT, error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL, effort TEXT,
     PRIMARY KEY (sweep, grouping)
 );
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+
+_FROM_FORMAT_1 = (
+    "ALTER TABLE samples ADD COLUMN aid TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE samples ADD COLUMN chance_merit REAL",
+    "ALTER TABLE plays ADD COLUMN effort TEXT",
+    f"PRAGMA user_version = {FORMAT}",
+)
 
 _TABLES = {
     RunRow: "runs",
@@ -70,7 +78,7 @@ class Store:
         self.path = Path(":memory:") if folder is None else folder / FILE
         self._lock = threading.RLock()
         self._fault: str | None = None
-        may_create = write or folder is None
+        self._may_write = may_create = write or folder is None
         if not may_create and not self.path.is_file():
             raise InputError(f"{folder} holds no study; `gridabs study run SETTINGS --out {folder}` makes one")
         with ExitStack() as resources, self._access():
@@ -110,6 +118,38 @@ class Store:
         with self._access():
             self._db.commit()
 
+    @property
+    def format(self) -> int:
+        """The version of its format."""
+        return int(self._value("PRAGMA user_version"))
+
+    def begin_upgrade(self) -> None:
+        """Add the columns that format 1 lacks, until the next `commit`. A reader goes on with a copy in memory."""
+        if not self._may_write:
+            with self._access():
+                copy = self._resources.enter_context(closing(sqlite3.connect(":memory:", check_same_thread=False)))
+                self._db.backup(copy)
+                self._db = copy
+        for statement in ("BEGIN", *_FROM_FORMAT_1):
+            self._query(statement)
+
+    def set_score(self, grouping: str, score: str) -> None:
+        """Replace the measures of `grouping`, which are JSON."""
+        self._query("UPDATE groupings SET score = ? WHERE key = ?", score, grouping)
+
+    def set_aid(self, row: SampleRow) -> None:
+        """Replace the aid of a stored try, and what chance earns with it."""
+        query = "UPDATE samples SET aid = ?, chance_merit = ? WHERE series = ? AND number = ? AND retry = ?"
+        self._query(query, row.aid, row.chance_merit, row.series, row.number, row.retry)
+
+    def set_plan(self, run: int, plan: str) -> None:
+        """Replace the plan of the run with that id, which is JSON."""
+        self._query("UPDATE runs SET plan = ? WHERE id = ?", plan, run)
+
+    def plans(self) -> dict[int, PlanRecord]:
+        """The plan of each run, by its id."""
+        return {run: json.loads(plan) for run, plan in self._query("SELECT id, plan FROM runs ORDER BY id")}
+
     def check_pages(self) -> None:
         """Refuse a store whose structure is damaged. This reads all of it."""
         verdict = self._value("PRAGMA quick_check(1)")
@@ -144,7 +184,7 @@ class Store:
 
     def samples(self) -> list[SampleRow]:
         """Every try at a sample, in the order in which they ended, but without the records, which are large."""
-        columns = ", ".join(name for name in SampleRow._fields if name != "record")
+        columns = ", ".join("NULL" if name == "record" else name for name in SampleRow._fields)
         return [SampleRow(*row) for row in self._query(f"SELECT {columns} FROM samples ORDER BY rowid")]
 
     def records(self, series: str) -> Iterator[tuple[int, int, object]]:
@@ -210,12 +250,10 @@ class Store:
         return StoreError(f"{self.path} is damaged ({sign}); copy it again from its source, or use a new folder")
 
     def _check_format(self) -> None:
-        application = self._value("PRAGMA application_id")
-        version = self._value("PRAGMA user_version")
-        if application != APPLICATION:
+        if self._value("PRAGMA application_id") != APPLICATION:
             raise StoreError(f"{self.path} holds no gridabs study")
-        if version != FORMAT:
-            raise StoreError(f"{self.path} has format {version}, and this gridabs reads format {FORMAT}: upgrade it")
+        if not 1 <= self.format <= FORMAT:
+            raise StoreError(f"{self.path} has format {self.format}, and this gridabs reads up to {FORMAT}: upgrade it")
 
     @contextmanager
     def _access(self) -> Iterator[None]:

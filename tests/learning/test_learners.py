@@ -37,7 +37,7 @@ def test_it_learns_what_one_does_that_steps_the_real_wrapper(learner, seed):
     stream, initial = naive_agents.Stream(seed, 1), learner.initial or optimism_of(mdp).highest
     slots = zip(np.arange(len(grouping)).repeat(np.diff(experience.first_slot)), experience.slot_action, strict=True)
     q = {slot: initial - max(1e-12 * initial, 1e-200) * stream.unit() for slot in slots}
-    visits = dict.fromkeys(q, 0)
+    rises = dict.fromkeys(q, 0)
 
     def greedy(cluster):
         return max(np.flatnonzero(env.action_masks()), key=lambda action: q[cluster, action])
@@ -53,8 +53,9 @@ def test_it_learns_what_one_does_that_steps_the_real_wrapper(learner, seed):
         if not terminated:
             planned = behave(cluster) if learner.on_policy else None
             target += mdp.gamma * q[cluster, greedy(cluster) if planned is None else planned]
-        q[slot] += learner.rate * (7 / (7 + visits[slot]) if learner.halving else 1) * (target - q[slot])
-        visits[slot] += 1
+        error = target - q[slot]
+        q[slot] += learner.rate * (7 / (7 + rises[slot]) if learner.halving else 1) * error
+        rises[slot] += error > 0
         if terminated or truncated:
             cluster, planned = env.reset()[0], None
     assert compiled.values == pytest.approx(list(q.values()))
@@ -88,7 +89,7 @@ def test_value_kept_is_on_the_scale_from_no_knowledge_to_the_optimum(seed):
     fixed = [(mdp.action == action) + 1e-15 for action in range(mdp.n_actions)]
     low, best = max(map(value, [np.ones(mdp.n_pairs), *fixed])), gridabs.solve(mdp).start_value
     own = value(np.isin(np.arange(mdp.n_pairs), pairs))
-    assert (scale_of(mdp).baseline, scale_of(mdp).best) == pytest.approx((low, best))
+    assert scale_of(mdp) == pytest.approx((best, best - low), abs=1e-8)
     expected = np.isclose(own, best) if np.isclose(low, best) else max(0, (own - low) / (best - low))
     assert value_kept(mdp, np.isin(np.arange(mdp.n_pairs), pairs)) == pytest.approx(float(expected))
 

@@ -50,7 +50,7 @@ def test_the_report_is_whole_and_model_text_stays_text(hostile):
     assert {link[1:] for link in found.values("href")} == set(found.values("id"))
     for figure in ("ranking by model", "Return against budget", "Violin", "size by family", "exact grouping", "Failed"):
         assert any(figure in text for text in found.values("alt"))
-    for text in ("malformed", "Tukey", "statsmodels", "episodes: 10"):
+    for text in ("malformed", "Tukey", "pandas", "episodes: 10"):
         assert text in found.text
     assert not {"nan", "None", "<NA>"} & set(found.text.split())
     charts = [base64.b64decode(link.partition(",")[2]) for link in found.values("src") if "svg" in link[:20]]

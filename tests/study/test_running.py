@@ -201,7 +201,7 @@ def test_a_folder_that_holds_something_else_is_refused(tmp_path):
 def test_running_needs_no_extra_and_the_rest_names_the_one_it_needs(tmp_path):
     script = """if True:
         import sys
-        sys.modules.update(dict.fromkeys(["pandas", "statsmodels", "jinja2", "dask", "distributed"]))
+        sys.modules.update(dict.fromkeys(["pandas", "jinja2", "dask", "distributed"]))
         from gridabs import GridAbsError, study
         plan, out = study.plan(sys.argv[1]), sys.argv[2]
         study.run(plan, out)

@@ -83,8 +83,8 @@ def steps_to(Model model not None, const u8[::1] targets not None, const u8[::1]
     return steps
 
 
-def reached_from_start(Model model not None, const double[::1] weights not None):
-    """The states that a policy with a weight for each pair can reach, breadth first, and the pairs that it plays."""
+def reached_from_start(Model model not None, const u8[::1] played not None):
+    """The states that the `played` pairs can reach, breadth first, and those of the pairs that are theirs."""
     cdef i32[::1] states = np.empty(model.n_states, np.int32)
     cdef i32[::1] pairs = np.empty(model.n_pairs, np.int32)
     cdef u8[::1] seen = np.zeros(model.n_states, np.uint8)
@@ -100,7 +100,7 @@ def reached_from_start(Model model not None, const double[::1] weights not None)
             state = states[head]
             head += 1
             for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-                if weights[pair] > 0 and not model.terminal[state]:
+                if played[pair] and not model.terminal[state]:
                     pairs[n_pairs] = pair
                     n_pairs += 1
                     for outcome in range(model.first_outcome[pair], model.first_outcome[pair + 1]):

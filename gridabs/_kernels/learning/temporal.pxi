@@ -9,7 +9,7 @@ cdef class TemporalLearner(Learner):
     cdef const i32[::1] row  # by state: its first slot, where all have the `width` that is not 0
     cdef i32 width
     cdef Choice[::1] greediest  # by cluster, if there is a width: kept up to date, so that a step need not wait for it
-    cdef double[::1] visits  # by slot; only counted where the rate falls
+    cdef double[::1] rises  # by slot: the updates that raised its value; only counted where the rate falls
     cdef double gamma, initial, rate, halving
     cdef u64 exploring  # epsilon, out of 2**53
     cdef bint on_policy
@@ -18,7 +18,7 @@ cdef class TemporalLearner(Learner):
     def __init__(self, experience, optimism, double epsilon, double rate, double halving, bint on_policy):
         super().__init__(experience)
         self.q = np.empty(len(experience.slot_action))
-        self.visits = np.empty(len(experience.slot_action) if isfinite(halving) else 0)
+        self.rises = np.empty(len(experience.slot_action) if isfinite(halving) else 0)
         self.row = experience.row
         self.width = 0 if experience.row is None else self.model.n_actions
         self.greediest = np.empty(len(experience.first_slot) - 1 if self.width else 0, CHOICE)
@@ -41,7 +41,7 @@ cdef class TemporalLearner(Learner):
             self.q[slot] = self.initial - noise * random_unit(&self.stream)
         for state in range(self.model.n_states if self.width else 0):
             self.greediest[self.label[state]] = self.find_greedy(state, self.width)
-        self.visits[:] = 0
+        self.rises[:] = 0
         self.planned = -1
 
     # These take the `width` as an argument, so that the compiler can make a loop of its own for maps.
@@ -99,9 +99,9 @@ cdef class TemporalLearner(Learner):
                     best.value = self.q[self.slot_of(place.state, planned, width)]
                 target += self.gamma * best.value
             rate = self.rate
-            if self.visits.shape[0]:
-                rate *= self.halving / (self.halving + self.visits[slot])
-                self.visits[slot] += 1
+            if self.rises.shape[0]:
+                rate *= self.halving / (self.halving + self.rises[slot])
+                self.rises[slot] += target > self.q[slot]  # so that optimism wears off at the full rate
             target = self.q[slot] + rate * (target - self.q[slot])
             self.q[slot] = target if fabs(target) > NEGLIGIBLE else 0
             if width:

@@ -119,6 +119,12 @@ cdef class Estimates:
         self.values[state] = best
         return work
 
+    cdef inline double deviation_at(self, i32 state) noexcept nogil:
+        """That of all sure values, but at most half the range of this state's, which is tiny far from a goal."""
+        cdef double span = self.values[state].upper - self.unknown.sure
+        cdef double deviation = deviation_of(&self.spread)
+        return min(deviation, span / 2) if span > TIE * fabs(self.unknown.sure) else deviation
+
     cdef inline double hope(self, i32 pair) noexcept nogil:
         return self.tallies[pair].q.upper if self.tallies[pair].visits >= self.trusted else self.unknown.upper
 

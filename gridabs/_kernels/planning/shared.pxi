@@ -71,7 +71,7 @@ cdef class SharedSearch(LastingSearcher):
         if untried:
             return best
         if not self.model.deterministic:
-            exploration = self.c * deviation_of(&self.estimates.spread) * sqrt(log(visits + 1))
+            exploration = self.c * self.estimates.deviation_at(state) * sqrt(log(visits + 1))
         for i in range(count):
             pair = self.allowed[i] if at_root else first + i
             bound = tallies[pair].q.upper

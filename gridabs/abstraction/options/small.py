@@ -10,8 +10,10 @@ from gridabs.abstraction.options.policies import OptionPolicies, option_policies
 from gridabs.abstraction.partition import Grouping
 from gridabs.mdp import MDP, Outcomes, outcomes_of
 from gridabs.solving import solve
-from gridabs.solving.kept import policy_value, scale_of
+from gridabs.solving.kept import judged_horizon, value_kept
 from gridabs.solving.linear import factorise
+from gridabs.solving.regret import policy_values
+from gridabs.solving.values import start_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +57,12 @@ class OptionModel:
     @cached_property
     def value(self) -> float:
         """What `policy` earns from the start of the ground model."""
-        return policy_value(self.ground, self.policy, scale_of(self.ground).horizon)
+        return start_value(self.ground, policy_values(self.ground, self.policy > 0, judged_horizon(self.ground)))
 
     @property
     def value_kept(self) -> float:
         """`value`, from 0 for a policy that needs no knowledge to 1 for the optimum."""
-        return scale_of(self.ground).kept(self.value)
+        return value_kept(self.ground, self.policy > 0)
 
 
 def option_model(mdp: MDP, abstraction: Grouping) -> OptionModel:

@@ -1,7 +1,7 @@
 """What a grouping gains in planning, averaged over a sweep of planners."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -20,6 +20,16 @@ def gains(plays: pd.DataFrame, planners: int, episodes: int) -> pd.DataFrame:
     """One row for each map and provider in `plays`, a sweep of that many `planners`."""
     rows = [row for name, own in plays.groupby("map", sort=False) for row in _on_map(name, own, planners, episodes)]
     return pd.DataFrame(rows, columns=["map", "provider", *COLUMNS]).astype(dict.fromkeys(COLUMNS, float))
+
+
+def kept_gains(plays: pd.DataFrame, rooms: Mapping[str, float], planners: int, episodes: int) -> pd.DataFrame:
+    """As `gains`, with every return as value kept. `rooms` has, for each map, the return that 1 of that stands for."""
+    kept = plays.assign(mean_return=plays["value_kept"], return_sd=plays["return_sd"] / plays["map"].map(rooms))
+    found = gains(kept, planners, episodes)
+    columns = {f"{agent}_kept": found[f"{agent}_return"] for agent in ("best", *Control)}
+    for name in ("deviation", "gain", "gain_over_identity"):
+        columns |= {f"{name}_kept{end}": found[f"{name}{end}"].clip(-1, 1) for end in ("", "_low", "_high")}
+    return found[["map", "provider"]].assign(**columns)
 
 
 def _on_map(name: object, plays: pd.DataFrame, planners: int, episodes: int) -> Iterator[Record]:

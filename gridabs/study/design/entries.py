@@ -4,9 +4,11 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
+from gridabs._util import checks
 from gridabs._util.documents import Document
 from gridabs.errors import InputError
 from gridabs.spec import Spec
+from gridabs.study.choosing import choosing_measure
 from gridabs.study.design.labels import label
 from gridabs.study.design.plugins import Plugin
 from gridabs.study.design.recipes import REGISTRIES, Options, Recipe, Role
@@ -15,19 +17,33 @@ from gridabs.study.rows import Factors
 
 
 def load_plugins(
-    role: Role, entry: PluginEntry, folder: Path, models: list[str] | None, servers: list[str] | None
+    role: Role, entry: PluginEntry, folder: Path, models: list[str] | None, servers: list[str] | None, rank_by: str
 ) -> Iterator[Plugin]:
-    """Each provider or planner that `entry` sweeps. `models` and `servers` override those that it names."""
+    """Each plug-in that `entry` sweeps. `models` and `servers` override those that it names."""
     for name in entry.name:
         keys, own_servers = _long_form(role, {"name": name, **(entry.model_extra or {})}, models)
         varied = {key for key, value in keys.items() if len(sweep(value)) > 1}
         for choice in sweep(keys):
-            recipe, traits = _recipe(role, choice, folder)
+            recipe, traits = _recipe(role, _with_best_of(choice, rank_by) if role == "provider" else choice, folder)
             plugin = Plugin.of(recipe, traits, servers or own_servers)
             if entry.label:
                 swept = {key: value for key, value in choice.items() if key in varied}
                 plugin = plugin.relabelled(label(entry.label, swept))
             yield plugin
+
+
+def _with_best_of(choice: Options, rank_by: str) -> Options:
+    """`choice`, with its keys `best_of` and `best_by` as a wrapper around it."""
+    inner = dict(choice)
+    if isinstance(inner.get("provider"), dict):
+        inner["provider"] = _with_best_of(inner["provider"], rank_by)
+    if "best_by" in inner and "best_of" not in inner:
+        raise InputError("best_by needs best_of", subject="best_by")
+    count = checks.whole("best_of", inner.pop("best_of", 1))
+    measure = inner.pop("best_by", choosing_measure(rank_by))
+    if count == 1:
+        return inner
+    return {"name": "best-of", "provider": inner, "n": count} | ({} if measure == "merit" else {"score": measure})
 
 
 def _long_form(role: Role, given: object, models: list[str] | None) -> tuple[Options, list[str]]:

@@ -18,11 +18,11 @@ def label(name: str, options: Mapping[str, object]) -> str:
 
 
 def planner_factors(recipe: Recipe, budget: int | None) -> Factors:
-    """A planner's kind, its simulations a move, and its other options."""
+    """A planner's or a learner's kind, its simulations a move, and its other options."""
     factors: Factors = {"kind": recipe.spec.name if recipe.built_in else recipe.name, "budget": budget}
     for key, value in recipe.hide(recipe.options).items():
         if key != "simulations":
-            factors[f"planner_{key}"] = value if isinstance(value, int | float) else _text(value)
+            factors[f"{recipe.role}_{key}"] = value if isinstance(value, int | float) else _text(value)
     return factors
 
 

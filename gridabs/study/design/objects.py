@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gridabs.errors import InputError, LimitError
+from gridabs.learners.tabular import CompiledLearner
 from gridabs.mdp import MDP
 from gridabs.planners.base import CompiledPlanner
 from gridabs.sources.grid.gridmap import GridMap
@@ -34,7 +35,7 @@ def as_written(value: object, depth: int = 0) -> object:
             f"a study names its maps, so that it can be resumed; in place of {value!r}, give the id, the file or the "
             'GridMap that it was loaded from, with any options, as in {"source": "maze.txt", "slip": 0.1}'
         )
-    if callable(value) or isinstance(value, CompiledPlanner):
+    if callable(value) or isinstance(value, CompiledPlanner | CompiledLearner):
         return _name_of(value)
     return value
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from gridabs.errors import GridAbsError
+from gridabs.learners.names import as_learner
+from gridabs.learners.tabular import CompiledLearner
 from gridabs.mdp import MDP
 from gridabs.planners.base import CompiledPlanner
 from gridabs.planners.names import as_planner
@@ -61,7 +63,8 @@ class Plugin:
         else:
             name = label(recipe.name, recipe.options)
             factors = planner_factors(recipe, budget)
-            if isinstance(as_planner(made), CompiledPlanner):
+            agent = as_planner(made) if recipe.role == "planner" else as_learner(made)
+            if isinstance(agent, CompiledPlanner | CompiledLearner):
                 lanes = (CORES,)
 
         description = description_of(made)

@@ -52,20 +52,25 @@ def plan(
 def plan_of(document: Document, models: list[str] | None = None, servers: list[str] | None = None) -> Plan:
     """As `plan`, for settings that have been read."""
     settings = document.validate(Settings)
-    plugins = partial(load_plugins, folder=document.folder, servers=servers)
+    plugins = partial(load_plugins, folder=document.folder, servers=servers, rank_by=settings.rank_by)
     maps = _load(
         document, "maps", settings.maps, partial(load_maps, folder=document.folder, max_steps=settings.max_steps)
     )
     providers = _load(document, "providers", settings.providers, partial(plugins, "provider", models=models))
     planners = _load(document, "planners", settings.planners, partial(plugins, "planner", models=None))
-    planners = list({planner.key: planner for planner in planners}.values())  # one spelt in two ways counts once
+    learners = _load(document, "learners", settings.learners, partial(plugins, "learner", models=None))
     if models and not any(provider.has_servers for provider in providers):
         raise InputError(f"{document.name} has no llm provider whose models could be replaced")
     if models:  # so that the report shows the settings that were run
         settings = settings.model_copy(
             update={"providers": [entry.with_models(models) for entry in settings.providers]}
         )
-    return Plan.of(settings, maps, providers, planners)
+    return Plan.of(settings, maps, providers, _distinct(planners), _distinct(learners))
+
+
+def _distinct(plugins: list[Plugin]) -> list[Plugin]:
+    """One that is spelt in two ways counts once."""
+    return list({plugin.key: plugin for plugin in plugins}.values())
 
 
 def _load(document: Document, key: str, entries: Sequence[Any], load: Callable[[Any], Iterable[Item]]) -> list[Item]:

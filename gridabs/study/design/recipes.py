@@ -10,16 +10,21 @@ from typing import Any, Literal, TypeAlias
 
 from gridabs._util.secrets import hide
 from gridabs.errors import GridAbsError, InputError
+from gridabs.learners.names import registry as learner_registry
 from gridabs.planners.names import registry as planner_registry
 from gridabs.plugins import Registry, options_of
 from gridabs.providers.asking import registry as provider_registry
 from gridabs.spec import Spec
 from gridabs.study.design.user_code import reload_edited
 
-Role: TypeAlias = Literal["provider", "planner"]
+Role: TypeAlias = Literal["provider", "planner", "learner"]
 Options: TypeAlias = dict[str, Any]
 
-REGISTRIES: dict[Role, Registry] = {"provider": provider_registry, "planner": planner_registry}
+REGISTRIES: dict[Role, Registry] = {
+    "provider": provider_registry,
+    "planner": planner_registry,
+    "learner": learner_registry,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

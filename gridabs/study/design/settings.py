@@ -11,7 +11,9 @@ from gridabs._util.json_data import Json
 from gridabs._util.secrets import redact
 from gridabs.errors import InputError, LimitError
 from gridabs.evaluation.jobs import MAX_SAMPLES
+from gridabs.learners.runs import MAX_RUNS
 from gridabs.planners.playing import MAX_EPISODES
+from gridabs.study.choosing import RankBy
 
 T = TypeVar("T")
 MAX_SWEEP = 20_000
@@ -39,7 +41,7 @@ class MapEntry(Entry):
 
 
 class PluginEntry(Entry):
-    """An item of `providers` or `planners`."""
+    """An item of `providers`, `planners` or `learners`."""
 
     name: Several[str] = Field(min_length=1)
 
@@ -70,14 +72,17 @@ class Settings(Strict):
         default=[PluginEntry.model_validate({"name": ["mcts", "graph"]})]
     )
     episodes: int = Field(150, ge=1, le=MAX_EPISODES)
+    learners: Several[Annotated[PluginEntry, _short_for("name")]] = Field(default=[])
+    runs: int = Field(11, ge=1, le=MAX_RUNS)
     max_steps: Count | None = None
+    rank_by: RankBy = "merit"
     play: Literal["best", "all"] = "best"
     seed: int = Field(0, ge=0, lt=2**64)
 
     def public(self) -> dict[str, Json]:
         """As JSON-able data, without secrets."""
         data = self.model_dump(exclude_none=True)
-        for key in ("maps", "providers", "planners"):
+        for key in ("maps", "providers", "planners", "learners"):
             data[key] = [{name: value for name, value in entry.items() if value != []} for entry in data[key]]
         return dict(redact(data))
 

@@ -101,6 +101,7 @@ def translated(document: Document) -> Document:
             {"name": "mcts", "simulations": search.simulation_limit, "depth": search.simulation_depth, "c": search.c}
         ],
         "episodes": search.runs,
+        "rank_by": "composite",
     }
     return replace(document, data=settings, root=None)
 

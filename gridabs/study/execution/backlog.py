@@ -8,7 +8,7 @@ from gridabs.abstraction import Abstraction
 from gridabs.study.choosing import best_sample
 from gridabs.study.design.maps import Map
 from gridabs.study.design.plans import Plan, Series, Sweep
-from gridabs.study.execution.tasks import PlayTask, SampleTask
+from gridabs.study.execution.tasks import LearnTask, PlayTask, SampleTask, Task
 from gridabs.study.keys import grouping_key
 from gridabs.study.store import Store
 
@@ -23,6 +23,7 @@ class Estimate:
         plays: The plays at most, since equal partitions are played once.
         episodes: The episodes of those plays.
         llm_planners: The planners that call a model, how often depending on how the episodes go.
+        runs: The learners' runs at most.
     """
 
     samples: int
@@ -30,12 +31,15 @@ class Estimate:
     plays: int
     episodes: int
     llm_planners: int = 0
+    runs: int = 0
 
     def __str__(self) -> str:
         lines = [
             f"{self.samples:,} samples, with {self.llm_calls:,} LLM calls if every first reply is usable",
             f"at most {self.episodes:,} episodes, in {self.plays:,} plays of one grouping by one planner",
         ]
+        if self.runs:
+            lines.append(f"at most {self.runs:,} runs of learners")
         if self.llm_planners:
             lines.append("and the calls of the LLM planners, which depend on how the episodes go")
         return "\n".join(lines)
@@ -51,7 +55,7 @@ class Backlog:
         if retry_failed:
             self._played -= set(store.failed_plays())
         self._sweeps: dict[Map, list[Sweep]] = defaultdict(list)
-        for sweep in plan.sweeps:
+        for sweep in plan.sweeps + plan.trials:
             self._sweeps[sweep.map].append(sweep)
         self._series: dict[str, list[Series]] = defaultdict(list)  # two names for one map share their samples
         for series in plan.series:
@@ -62,7 +66,7 @@ class Backlog:
         for task in self.samples:
             self._awaited[task.series] += 1
 
-        self.plays: list[PlayTask] = []
+        self.plays: list[Task] = []
         for map_ in plan.maps:
             for control in map_.controls().values():
                 self.plays += self._missing_plays(map_, grouping_key(map_.key, control), control)
@@ -70,7 +74,7 @@ class Backlog:
             if not awaited:
                 self.plays += self._series_plays(key)
 
-    def after(self, sample: SampleTask) -> list[PlayTask]:
+    def after(self, sample: SampleTask) -> list[Task]:
         """The plays that `sample`, now in the store, makes known."""
         self._awaited[sample.series] -= 1
         if self._awaited[sample.series]:
@@ -80,14 +84,15 @@ class Backlog:
     def estimate(self) -> Estimate:
         """The work that is left."""
         settings = self._plan.settings
-        plays = len(self.plays)
+        awaited = 0
         for series in self._plan.series:
             if self._awaited[series.key]:
-                groupings = series.count if settings.play == "all" else 1
-                plays += groupings * len(self._sweeps[series.map])
+                awaited += series.count if settings.play == "all" else 1
+        plays = sum(isinstance(task, PlayTask) for task in self.plays) + awaited * len(self._plan.planners)
+        trials = sum(isinstance(task, LearnTask) for task in self.plays) + awaited * len(self._plan.learners)
         calls = sum(task.plugin.calls for task in self.samples)
         asking = [planner for planner in self._plan.planners if plays and planner.model is not None]
-        return Estimate(len(self.samples), calls, plays, plays * settings.episodes, len(asking))
+        return Estimate(len(self.samples), calls, plays, plays * settings.episodes, len(asking), trials * settings.runs)
 
     def _missing_samples(self, retry_failed: bool) -> Iterator[SampleTask]:
         tries = self._store.samples()
@@ -108,19 +113,23 @@ class Backlog:
                 candidates = [SampleTask.of(series, number, later) for later in range(retry, furthest + 1)]
                 yield max(candidates, key=lambda task: succeeded.get(task.seed, -1))
 
-    def _series_plays(self, key: str) -> Iterator[PlayTask]:
+    def _series_plays(self, key: str) -> Iterator[Task]:
         successes = self._store.successes(key, self._series[key][0].count)
         groupings = {number: grouping for number, grouping, _ in successes}
         if successes and self._plan.settings.play == "best":
-            best = best_sample({number: score for number, _, score in successes})
+            best = best_sample({number: score for number, _, score in successes}, self._plan.settings.rank_by)
             groupings = {best: groupings[best]}
         for grouping in dict.fromkeys(groupings.values()):
             abstraction = self._store.abstraction(grouping)
             for series in self._series[key]:
                 yield from self._missing_plays(series.map, grouping, abstraction)
 
-    def _missing_plays(self, map_: Map, grouping: str, abstraction: Abstraction | None) -> Iterator[PlayTask]:
+    def _missing_plays(self, map_: Map, grouping: str, abstraction: Abstraction | None) -> Iterator[Task]:
         for sweep in self._sweeps[map_]:
-            if (sweep.key, grouping) not in self._played:
-                self._played.add((sweep.key, grouping))
+            if (sweep.key, grouping) in self._played:
+                continue
+            self._played.add((sweep.key, grouping))
+            if sweep.planner.recipe.role == "planner":
                 yield PlayTask.of(sweep, grouping, abstraction)
+            elif abstraction is not None:  # to a learner, the ground model is the identity
+                yield LearnTask.of(sweep, grouping, abstraction)

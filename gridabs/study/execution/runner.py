@@ -20,6 +20,7 @@ from gridabs.study.execution.backlog import Backlog, Estimate
 from gridabs.study.execution.dispatcher import Dispatcher
 from gridabs.study.execution.pools import Pool, Threads
 from gridabs.study.execution.tasks import grouping_row
+from gridabs.study.migration import upgrade
 from gridabs.study.packing import pack
 from gridabs.study.rows import MapRow, RunRow, now
 from gridabs.study.store import FILE, Store
@@ -64,6 +65,7 @@ def estimate(plan: Plan, out: str | Path | None = None, *, retry_failed: bool = 
     folder = None if out is None else checks.path("out", out)
     has_store = folder is not None and (folder / FILE).is_file()
     with Store(folder if has_store else None) as store:
+        upgrade(store)
         return Backlog(plan, store, retry_failed=retry_failed).estimate()
 
 
@@ -96,6 +98,7 @@ def run(
         checks.require_extra("cluster", "distributed")
     with Store(checks.path("out", out), write=True) as store:
         store.check_pages()
+        upgrade(store)
         _begin(plan, store)
         backlog = Backlog(plan, store, retry_failed=retry_failed)
         try:
@@ -140,7 +143,7 @@ def _begin(plan: Plan, store: Store) -> None:
 def _count_failures(plan: Plan, store: Store) -> tuple[int, int]:
     """The failed samples and the failed plays. The store may also hold those of earlier plans."""
     counts = {series.key: series.count for series in plan.series}
-    sweeps = {sweep.key for sweep in plan.sweeps}
+    sweeps = {sweep.key for sweep in plan.sweeps + plan.trials}
     samples = [number for series, number in store.failed_samples() if number < counts.get(series, 0)]
     plays = [grouping for sweep, grouping in store.failed_plays() if sweep in sweeps]
     return len(samples), len(plays)

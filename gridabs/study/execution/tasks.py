@@ -1,4 +1,4 @@
-"""The two kinds of work, as they run on a thread or on a cluster's worker."""
+"""The kinds of work, as they run on a thread or on a cluster's worker."""
 
 import json
 import time
@@ -13,7 +13,8 @@ from gridabs._util.text import printable
 from gridabs.abstraction import Abstraction
 from gridabs.chat.journal import journaling
 from gridabs.errors import Cause, GridAbsError, Record, ServerError, StoreError
-from gridabs.evaluation.jobs import PlayJob, SampleJob
+from gridabs.evaluation.aids import aids_of
+from gridabs.evaluation.jobs import LearnJob, PlayJob, SampleJob
 from gridabs.mdp import MDP
 from gridabs.scores import Score
 from gridabs.study.design.plans import Series, Sweep
@@ -113,10 +114,6 @@ class Task(ABC):
             message = message.replace(f" at {error.server}", "")
         return self._safe(message, made)
 
-    def _record(self, record: Record | None, made: object) -> str:
-        """As JSON. Secrets are hidden after objects have become text, since their repr may show one."""
-        return to_json(self.plugin.recipe.hide(json.loads(to_json(record)), made))
-
 
 @dataclass(frozen=True, slots=True, repr=False)
 class SampleTask(Task):
@@ -151,24 +148,54 @@ class SampleTask(Task):
             made = partial(made, answer=self.answer)
             replies = (ReplyRow(self.key, self.seed, "", now(), to_json({"reply": self.answer["reply"]})),)
         try:
-            abstraction, score = SampleJob(self.seed).run(mdp, made)
+            abstraction, score, chance_merit = SampleJob(self.seed).run(mdp, made)
         except (ServerError, StoreError):
             raise
         except GridAbsError as error:
             cause = _cause(error, SampleJob.cause_of(error))
-            record = self._record(error.record, made)
-            return Result(row._replace(cause=cause, error=self._message(error, made), record=record), replies)
+            row = self._with_record(row, error.record, made)
+            return Result(row._replace(cause=cause, error=self._message(error, made)), replies)
         grouping = grouping_row(self.map_key, abstraction, score)
-        record = self._record(abstraction.record, made)
-        return Result(row._replace(grouping=grouping.key, record=record), (*replies, grouping))
+        row = self._with_record(row, abstraction.record, made)
+        return Result(row._replace(grouping=grouping.key, chance_merit=chance_merit), (*replies, grouping))
+
+    def _with_record(self, row: SampleRow, record: Record | None, made: object) -> SampleRow:
+        """Secrets are hidden after objects have become text, since their repr may show one."""
+        hidden = self.plugin.recipe.hide(json.loads(to_json(record)), made)
+        return row._replace(record=to_json(hidden), aid=printable(", ".join(aids_of(hidden))))
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class PlayTask(Task):
-    """The episodes of one planner under one grouping."""
+class SweepTask(Task):
+    """What one planner or learner makes of one grouping."""
 
     sweep: str
     grouping: str
+
+    @property
+    def key(self) -> str:
+        """What its replies are filed under."""
+        return task_key(self.sweep, self.grouping)
+
+    def _attempt(self, mdp: MDP, made: Any, progress: EpisodeProgress) -> Result:
+        row = PlayRow(self.sweep, self.grouping, self.seed)
+        try:
+            return Result(self._filled(row, mdp, made, progress))
+        except (ServerError, StoreError):
+            raise
+        except GridAbsError as error:
+            cause = _cause(error, PlayJob.cause_of(error))
+            return Result(row._replace(cause=cause, error=self._message(error, made)))
+
+    @abstractmethod
+    def _filled(self, row: PlayRow, mdp: MDP, made: Any, progress: EpisodeProgress) -> PlayRow:
+        """`row`, with the results."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class PlayTask(SweepTask):
+    """The episodes of one planner under one grouping."""
+
     job: PlayJob
 
     @classmethod
@@ -179,32 +206,40 @@ class PlayTask(Task):
         return cls(sweep.planner, sweep.map.key, seed, sweep.key, grouping, job)
 
     @property
-    def key(self) -> str:
-        """What its replies are filed under."""
-        return task_key(self.sweep, self.grouping)
-
-    @property
     def cost(self) -> float:
         """That of all the moves that its episodes may take."""
         return self.job.episodes * self.job.max_steps * self.plugin.cost
 
-    def _attempt(self, mdp: MDP, made: Any, progress: EpisodeProgress) -> Result:
-        row = PlayRow(self.sweep, self.grouping, self.seed)
-        try:
-            episodes = self.job.run(mdp, made, workers=1, progress=progress)
-        except (ServerError, StoreError):
-            raise
-        except GridAbsError as error:
-            cause = _cause(error, PlayJob.cause_of(error))
-            return Result(row._replace(cause=cause, error=self._message(error, made)))
-        row = row._replace(
+    def _filled(self, row: PlayRow, mdp: MDP, made: Any, progress: EpisodeProgress) -> PlayRow:
+        episodes = self.job.run(mdp, made, workers=1, progress=progress)
+        return row._replace(
             mean_return=episodes.mean,
             return_sd=episodes.deviation,
             mean_steps=float(episodes.steps.mean()),
             solved=episodes.share_solved,
             simulations=int(episodes.simulations),
         )
-        return Result(row)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class LearnTask(SweepTask):
+    """The runs of one learner under one grouping."""
+
+    job: LearnJob
+
+    @classmethod
+    def of(cls, sweep: Sweep, grouping: str, abstraction: Abstraction) -> Self:
+        """All of a sweep's runs start from one seed, so that they share the identity's effort."""
+        job = LearnJob(seed_from(sweep.seed), abstraction, sweep.episodes, sweep.map.max_steps, sweep.key)
+        return cls(sweep.planner, sweep.map.key, seed_from(sweep.seed, grouping), sweep.key, grouping, job)
+
+    @property
+    def cost(self) -> float:
+        """A guess: a hundred episodes a cluster."""
+        return self.job.runs * len(self.job.abstraction) * 100 * self.job.max_steps
+
+    def _filled(self, row: PlayRow, mdp: MDP, made: Any, progress: EpisodeProgress) -> PlayRow:
+        return row._replace(seed=self.job.seed, effort=to_json(self.job.run(mdp, made).to_dict()))
 
 
 def grouping_row(map_key: str, abstraction: Abstraction, score: Score) -> GroupingRow:
