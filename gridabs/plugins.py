@@ -8,23 +8,25 @@ import inspect
 import json
 import os
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gridabs._util import checks
 from gridabs._util.json_data import Json, to_json
 from gridabs._util.secrets import hide, redact
 from gridabs._util.text import printable
-from gridabs.errors import GridAbsError, InputError, LimitError, UnsupportedModelError
+from gridabs.errors import Cause, GridAbsError, InputError, LimitError, PlannerError, UnsupportedModelError
 from gridabs.spec import Spec, read_value
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 __all__ = ["Description", "Spec"]
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,16 @@ def is_bug(error: Exception) -> bool:
     if isinstance(error, LimitError | UnsupportedModelError):
         return False
     return isinstance(error, InputError) or not isinstance(error, GridAbsError)
+
+
+def guarded(kind: str, plugin: object, function: Callable[..., T], *arguments: object) -> T:
+    """Call a `function` of a user's planner or learner, and report a bug in it as that `plugin`'s failure."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        if not is_bug(error):
+            raise
+        raise PlannerError(f"{kind} {name_of(plugin)} raised {blame(error, plugin)}", cause=Cause.RAISED) from error
 
 
 def options_of(plugin: object) -> list[object]:

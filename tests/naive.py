@@ -1,5 +1,6 @@
 """The kernels' jobs, done the obvious way."""
 
+import functools
 import math
 from collections import Counter, defaultdict
 
@@ -72,7 +73,8 @@ def policy_values(mdp, gamma, chosen):
     return np.linalg.solve(np.eye(mdp.n_states) - gamma * chain, paid)
 
 
-def value_loss(mdp, labels):
+def planned_values(mdp, labels):
+    """The values of playing uniformly what is best in the quotient."""
     found = {s: signatures(mdp, labels, s) for s in np.flatnonzero(~mdp.terminal)}
     offered = defaultdict(set)
     for state, own in found.items():
@@ -89,7 +91,29 @@ def value_loss(mdp, labels):
         best = max(map(worth, found[state].values()))
         return [action for action, signed in found[state].items() if worth(signed) >= best - 1e-8]
 
-    return mdp.start @ (q_values(mdp, mdp.gamma).max(1) - policy_values(mdp, mdp.gamma, chosen))
+    return policy_values(mdp, mdp.gamma, chosen)
+
+
+def value_loss(mdp, labels):
+    return mdp.start @ (q_values(mdp, mdp.gamma).max(1) - planned_values(mdp, labels))
+
+
+@functools.lru_cache(maxsize=16)
+def best_and_blind_values(mdp):
+    """[n_states] The optimal values, and [policies, n_states] those of each policy that needs no knowledge."""
+
+    def always(action):
+        return policy_values(
+            mdp, mdp.gamma, lambda state: [action] if action in mdp.actions(state) else mdp.actions(state)
+        )
+
+    return q_values(mdp, mdp.gamma).max(1), np.array([always(action) for action in range(-1, mdp.n_actions)])
+
+
+def value_kept(mdp, values, start):
+    best, blind = best_and_blind_values(mdp)
+    own, best, blind = start @ values, start @ best, (blind @ start).max()
+    return float(own > best - 1e-9) if best - blind < 1e-9 else max(0, (own - blind) / (best - blind))
 
 
 def similarity(mdp, clusters, exact_clusters):

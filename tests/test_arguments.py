@@ -46,7 +46,9 @@ def with_provider(kind):
 
 
 def evaluated(make):
-    return lambda **options: gridabs.evaluate(make(**options), episodes=2, max_steps=3)
+    return lambda **options: gridabs.evaluate(
+        make(**options), planners=["mcts", "graph"], speed_ups=[], episodes=2, max_steps=3
+    )
 
 
 def vector():

@@ -65,8 +65,14 @@ def a_bit_of_everything():
     mdp = gridabs.load(gridabs.envs.random_map(6), slip=0.1)
     providers = ["exact", "random", "irrelevance:q_star", "repaired:random"]
     gridabs.evaluate(
-        mdp, providers, planners=["mcts:8", "elastic:30", "hierarchical:8", "graph"], episodes=2, max_steps=5
+        mdp,
+        providers,
+        planners=["mcts:8", "elastic:30", "hierarchical:8", "graph"],
+        speed_ups=[],
+        episodes=2,
+        max_steps=5,
     )
+    gridabs.evaluate(gridabs.load(["S.", ".G"]), ["exact"], speed_ups=["q-learning"])
     gridabs.play(blocksworld.generate(3), "astar", episodes=2)
     for env in (
         gridabs.AbstractionWrapper(gym.make("GridAbs", map=mdp)),

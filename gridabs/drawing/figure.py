@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
@@ -61,7 +61,8 @@ def _add_bar(drawing: Figure, bar: ColourBar) -> None:
     scale = (LogNorm if bar.is_logarithmic else Normalize)(bar.lowest, bar.highest)
     colours = LinearSegmentedColormap.from_list("shades", ["white", _hex(bar.darkest)])
     drawing.set_figwidth(drawing.get_figwidth() + 0.9)
-    for part in drawing.subfigs or [drawing]:
+    parts: list[Figure | SubFigure] = [*drawing.subfigs] or [drawing]
+    for part in parts:
         key = part.colorbar(ScalarMappable(scale, colours), ax=part.axes, label=bar.label, shrink=0.8, fraction=0.04)
         key.ax.tick_params(labelsize=8)
 

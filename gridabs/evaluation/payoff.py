@@ -15,6 +15,7 @@ from gridabs.scores import Score
 # Costs are in steps of Q-learning, of which a core takes some 40 million a second.
 BUDGET = 30_000_000  # for all runs of one agent with one grouping, unless one alone takes more
 MOST_FOR_A_RUN = 300_000_000
+MOST_STEPS_A_PAIR = 20_000  # so that a small model on which nothing gets there is not kept waiting
 CHECKS_COST = 6  # of all of a run's checks, for each outcome of the model
 
 # Past either of these, a run gets only the budget.
@@ -77,7 +78,9 @@ class Trial:
         if is_huge(mdp):
             raise LimitError("on a model of this size they take minutes; gridabs.speed_up measures them")
         is_large = mdp.n_states > MANY_STATES or len(mdp.next_state) > MANY_OUTCOMES
-        cap = min(work.CAP, round((BUDGET if is_large else MOST_FOR_A_RUN) / self._step_cost))
+        cap = min(
+            work.CAP, MOST_STEPS_A_PAIR * mdp.n_pairs, round((BUDGET if is_large else MOST_FOR_A_RUN) / self._step_cost)
+        )
         identity = as_abstraction(mdp, None)
         first = work.effort(mdp, self._agent, identity, runs=1, cap=cap, **self._settings)
         affordable = int(BUDGET / self._cost(cap if first.work is None else first.work))

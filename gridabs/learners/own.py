@@ -14,7 +14,7 @@ from gridabs.abstraction import Abstraction
 from gridabs.errors import Cause, PlannerError
 from gridabs.learners.experience import Experience
 from gridabs.mdp import MDP
-from gridabs.plugins import blame, is_bug, name_of
+from gridabs.plugins import guarded, name_of
 
 
 class LearningAgent(Protocol):
@@ -91,10 +91,4 @@ class OwnLearner:
         return np.ascontiguousarray(table[owners(seen.first_slot), seen.slot_action], np.float64)
 
     def _guarded(self, call: Callable[[], Any]) -> Any:
-        try:
-            return call()
-        except Exception as error:
-            if not is_bug(error):
-                raise
-            message = f"learner {name_of(self._learner)} raised {blame(error, self._learner)}"
-            raise PlannerError(message, cause=Cause.RAISED) from error
+        return guarded("learner", self._learner, call)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from gridabs.errors import Cause, InputError, PlannerError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import AgentFactory, CompiledPlanner, Planner, PythonPlanner
 from gridabs.planners.names import as_planner
-from gridabs.plugins import blame, is_bug, name_of
+from gridabs.plugins import guarded, name_of
 from gridabs.solving.horizon import checked_limit
-
-T = TypeVar("T")
 
 MAX_EPISODES = 10**8
 
@@ -201,23 +198,12 @@ def _policy(
     mdp: MDP, planner: PythonPlanner, abstraction: Abstraction | None, seed: int, episode: int
 ) -> Callable[[int], tuple[int | None, int]]:
     """A Python planner's policy for one episode, as the core calls it: from a state to a pair and the work done."""
-
-    def guarded(function: Callable[..., T], *arguments: object) -> T:
-        try:
-            return function(*arguments)
-        except Exception as error:
-            if not is_bug(error):
-                raise
-            raise PlannerError(
-                f"planner {name_of(planner)} raised {blame(error, planner)}", cause=Cause.RAISED
-            ) from error
-
-    policy = guarded(planner, mdp, abstraction, np.random.default_rng([seed, episode]))
+    policy = guarded("planner", planner, planner, mdp, abstraction, np.random.default_rng([seed, episode]))
     counted = 0
 
     def choose(state: int) -> tuple[int | None, int]:
         nonlocal counted
-        action = guarded(policy, state)
+        action = guarded("planner", planner, policy, state)
         simulations = getattr(policy, "simulations", 0) - counted
         counted += simulations
         if action is None:

@@ -55,7 +55,7 @@ def policy_values(mdp: MDP, played: Flags, horizon: int | None = None) -> Floats
 
 
 def losses_by_state(mdp: MDP, played: Flags) -> Floats:
-    """[n_states] The part of the `regret` that is due to the choices made in each state, within the move limit."""
+    """[n_states] The part of the `regret` that is due to the choices made in each state."""
     from scipy.sparse import csr_array
 
     losses = np.zeros(mdp.n_states)
@@ -77,7 +77,7 @@ def losses_by_state(mdp: MDP, played: Flags) -> Floats:
             break
         mass = np.asarray(onward @ mass)
     losses[states] = visits * gaps
-    return losses
+    return losses * (total / losses.sum()) if math.isfinite(total) and losses.any() else losses
 
 
 def gaps_of(mdp: MDP) -> Floats:

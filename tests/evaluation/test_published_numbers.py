@@ -36,10 +36,15 @@ def test_the_json_summarises_the_episodes():
     assert summary["interval"] == pytest.approx(interval)
     assert summary["share"] == pytest.approx(played.returns.mean() / optimum)
     assert summary["share_interval"] == pytest.approx(np.divide(interval, optimum))
-    assert f"{summary['share']:.3f} ± {(interval[1] - interval[0]) / 2 / optimum:.3f}" in str(result)
+    blind = gridabs.solve(MAP.under(np.ones(MAP.n_pairs))).start_value
+    kept = [max((value - blind) / (optimum - blind), 0) for value in (played.mean, *interval)]
+    assert summary["value_kept"] == pytest.approx(kept[0])
+    assert "{:.2f} ({:.2f} to {:.2f})".format(*kept) in str(result)
 
 
-@pytest.mark.parametrize(("measure", "choose"), [("value_loss", min), ("similarity", max), ("adjusted_rand", max)])
+@pytest.mark.parametrize(
+    ("measure", "choose"), [("merit", max), ("value_loss", min), ("similarity", max), ("adjusted_rand", max)]
+)
 def test_best_by_chooses_the_best(command, measure, choose):
     answers = [[[0, 1, 2, 3, 4, 5, 6], [7]], [[0], [1, 2], [3, 4], [5, 6], [7]], [[0, 1], [2, 3], [4, 5], [6], [7]]]
     values = [getattr(gridabs.score(MAP, clusters), measure) for clusters in answers]
@@ -47,29 +52,29 @@ def test_best_by_chooses_the_best(command, measure, choose):
     with StandIn(*(json.dumps({"rationale": "", "clusters": clusters}) for clusters in answers)) as server:
         done = command(
             "evaluate", MAP.name, "--provider", "llm:stand-in:1b", "--base-url", server.url,
-            "--best-of", 3, "--best-by", measure, "--episodes", 1, "--json",
+            "--best-of", 3, "--best-by", measure, "--speed-up", "none", "--json",
         )  # fmt: skip
     assert json.loads(done.stdout)["rows"][-1][measure] == choose(values)
 
 
 def test_the_json_counts_the_simulations():
-    summary = gridabs.evaluate(MAP, [], planners=["mcts:7"], episodes=5).to_dict()["rows"][0]["planners"]["mcts"]
+    summary = gridabs.evaluate(MAP, [], planners=["mcts:7"], episodes=5).to_dict()["rows"][0]["planners"]["mcts:7"]
     assert summary["simulations"] == 7 * gridabs.play(MAP, "mcts:7", episodes=5).steps.sum()
 
 
-def test_a_raw_return_comes_with_the_share_solved():
+def test_a_return_comes_with_the_share_solved():
     mdp = gridabs.load(MAP.name, step_cost=0.1)
     played = gridabs.play(mdp, wanderer, episodes=50, max_steps=8)
     result = gridabs.evaluate(mdp, [], planners=[wanderer], episodes=50, max_steps=8)
     assert 0 < played.solved.sum() < 25
-    assert result.table().rows[0][-1].endswith(f"({2 * played.solved.sum()}% solved)")
+    assert result.table().rows[0][-1].endswith(f" {2 * played.solved.sum()}% solved")
 
 
 def test_a_lossless_grouping_is_not_called_exact():
     mdp = gridabs.load("GridAbs-5x5-perfect")
     table = gridabs.evaluate(mdp, [gridabs.Abstraction(mdp.steps_to(mdp.goal))], planners=[]).table()
     row = dict(zip(table.header, table.rows[-1], strict=True))
-    assert (row["value loss"], row["exact"]) == ("0.000", "no")
+    assert (row["value kept"], row["exact"]) == ("1.00", "no")
 
 
 def test_samples_take_consecutive_seeds():

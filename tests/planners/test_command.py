@@ -30,4 +30,4 @@ def test_a_pddl_plan_names_its_actions(command, tmp_path):
 
 def test_a_terminal_that_lacks_a_character_still_gets_the_results(fresh_command, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
-    assert "1.000 \\xb1 0.000" in fresh_command("evaluate", "GridAbs-3x3-none").stdout
+    assert "\\u2193" in fresh_command("show", "GridAbs-3x3-none", "--show", "policy").stdout

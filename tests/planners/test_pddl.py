@@ -113,7 +113,7 @@ def test_a_problem_is_an_environment_with_a_mask():
 def test_a_problem_that_starts_solved():
     mdp = from_pddl(towers_problem("(on a b)", "(on a b)"), blocksworld.DOMAIN)
     assert len(AStar().search(mdp)) == 0
-    assert gridabs.evaluate(mdp)["exact"].episodes["mcts"].solved.all()
+    assert gridabs.evaluate(mdp, planners=["mcts"])["exact"].episodes["mcts"].solved.all()
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,8 @@ def test_an_aid_has_its_own_model_and_an_option_left_out_is_a_level(tmp_path):
     assert dict(results.ranking("model")[["model", "rows"]].values) == {"m": 4, "m (feedback 1)": 2, "exact": 2}
     assert set(results.ranking("family")["family"]) == {"f", "f (feedback 1)"}
     assert {"feedback", "temperature"} <= set(results.factors)
-    assert dict(results.ranking("temperature")[["temperature", "rows"]].values) == {"default": 4, "0.1": 2}
+    levels = results.ranking("temperature")[["aid", "temperature", "rows"]].to_numpy().tolist()
+    assert levels == [["", "default", 2], ["", "0.1", 2], ["feedback 1", "default", 2]]
 
 
 def test_a_passing_fault_leaves_returns_unknown_until_it_is_retried(tmp_path):

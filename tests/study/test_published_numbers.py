@@ -7,7 +7,8 @@ from scipy import stats
 
 import gridabs
 from gridabs import study
-from gridabs.study.analysis import charts, page
+from gridabs.study.analysis import charts
+from gridabs.study.analysis.sections import Sections
 from gridabs.study.choosing import best_sample
 
 EPISODES = 30
@@ -41,28 +42,32 @@ def test_a_play_summarises_its_episodes(results):
         assert row.solved == np.count_nonzero(played.returns) / EPISODES
         assert row.simulations == played.simulations
         assert row.share == pytest.approx(played.mean / gridabs.solve(mdp).start_value)
+        blind = max(gridabs.solve(mdp.under((mdp.action == a) | (a == 4))).start_value for a in range(5))
+        kept = (played.mean - blind) / (gridabs.solve(mdp).start_value - blind)
+        assert row.value_kept == pytest.approx(np.clip(kept, 0, 1))
         half = stats.t.ppf(0.975, EPISODES - 1) * stats.sem(played.returns)
         assert (row.return_low, row.return_high) == pytest.approx((played.mean - half, played.mean + half))
     assert results.plays["mean_steps"].min() < MOVES
 
 
 def test_the_reports_mean_return_is_over_the_planners_settings(results):
-    (section,) = page._planning(results)
+    (section,) = Sections(results).planning()
     for row in section["returns"].to_dict("records"):
         own = results.plays[results.plays["map"] == row["map"]]
-        assert row["ground"] == pytest.approx(np.mean(own.query("agent == 'ground'")["mean_return"]))
-        assert row["mean of the best samples"] == pytest.approx(np.mean(own.query("agent == 'best'")["mean_return"]))
+        assert row["ground"] == pytest.approx(np.mean(own.query("agent == 'ground'")["value_kept"]))
+        assert row["mean of the best samples"] == pytest.approx(np.mean(own.query("agent == 'best'")["value_kept"]))
 
 
 def test_a_play_that_providers_share_does_not_narrow_a_band(results):
     one = results.plays.head(1)
-    _, _, half = charts._curve(pd.concat([one] * 4, ignore_index=True), 1.0)
+    _, _, half = charts._curve(pd.concat([one] * 4, ignore_index=True), None)
     assert half == pytest.approx((one["return_high"] - one["mean_return"]).to_numpy())
 
 
 def test_without_a_similarity_the_least_loss_is_best():
     losses = {0: 0.3, 1: None, 2: 0.1, 3: 0.1}
-    assert best_sample({number: {"similarity": None, "value_loss": loss} for number, loss in losses.items()}) == 2
+    scores = {number: {"merit": None, "similarity": None, "value_loss": loss} for number, loss in losses.items()}
+    assert best_sample(scores, "merit") == 2
 
 
 def test_the_summary_counts_only_the_failures_of_this_plan(tmp_path):

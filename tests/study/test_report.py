@@ -83,7 +83,7 @@ def test_exported_text_is_no_formula(hostile, command, tmp_path):
     [
         ({"providers": []}, "no providers to rank"),
         ({"providers": "random", "planners": []}, "Nothing was played"),
-        ({"providers": {"name": "random", "clusters": 99}}, "only failed samples"),
+        ({"providers": {"name": "random", "clusters": 99}}, "all its samples failed"),
         ({"providers": "random", "samples": 1, "episodes": 1}, "one level"),
         ({"maps": "CliffWalking-v1", "providers": ["random", "exact"], "max_steps": 20}, "too few rows"),
     ],

@@ -33,7 +33,7 @@ def test_results_are_those_of_the_library_calls(tmp_path):
         grouping = gridabs.abstract(mdp, "random", seed=sample.seed)
         assert results.abstraction(sample.grouping) == grouping
         assert sample.similarity == gridabs.score(mdp, grouping).similarity
-    best = results.samples.loc[results.samples.groupby("map", sort=False)["similarity"].idxmax()]
+    best = results.samples.loc[results.samples.groupby("map", sort=False)["merit"].idxmax()]
     assert results.samples.query("best").equals(best)
     assert len(results.plays) == 2 * 2 * 4
     for play in results.plays.itertuples():
@@ -189,8 +189,8 @@ def test_a_folder_that_holds_something_else_is_refused(tmp_path):
     run(tmp_path)
     with pytest.raises(GridAbsError, match="would replace a store"):
         study.report(tmp_path / "out", tmp_path / "out/study.sqlite")
-    query(tmp_path / "out", "PRAGMA user_version = 2")
-    with pytest.raises(GridAbsError, match="has format 2"):
+    query(tmp_path / "out", "PRAGMA user_version = 3")
+    with pytest.raises(GridAbsError, match="has format 3"):
         run(tmp_path)
     (tmp_path / "out/study.sqlite").write_text("my notes " * 100)
     with pytest.raises(GridAbsError, match="not a database"):

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from gridabs import study
-from gridabs.study.statistics import Mean, anova, composite, means, relative_gain, tukey
+from gridabs.study.statistics import Mean, anova, composite, holm, means, relative_gain, tukey
 from tests.study.support import run
 
 
@@ -122,6 +122,31 @@ def test_rows_and_rankings_follow_from_the_samples_and_plays(tmp_path):
     expected = [a - b for a, b in zip(z(scores), z(deviations), strict=True)]
     assert results.rows["composite"].tolist() == pytest.approx(expected)
     by_provider = sorted((plain.mean(expected[first : first + 2]) for first in (0, 2, 4)), reverse=True)
-    assert results.ranking("provider")["composite"].tolist() == pytest.approx(by_provider)
+    assert results.ranking("provider", rank_by="composite")["composite"].tolist() == pytest.approx(by_provider)
     test = results.anova.set_index(["measure", "factor"]).loc["composite", "model"]
-    assert test["F"] == pytest.approx(stats.f_oneway(expected[:2], expected[2:4], expected[4:]).statistic)
+    cells = np.reshape(expected, (3, 2))
+    rest = cells - cells.mean(0) - cells.mean(1, keepdims=True) + cells.mean()
+    assert test["F"] == pytest.approx(2 * cells.mean(1).var(ddof=1) / ((rest**2).sum() / 2))
+
+
+def test_a_block_makes_the_test_of_two_levels_a_paired_one():
+    first = np.random.default_rng(0).normal(size=9)
+    second = first + np.random.default_rng(1).normal(0.1, 0.05, size=9)
+    frame = table(a=first, b=second).assign(map=[*range(9)] * 2)
+    paired = stats.ttest_rel(second, first)
+    assert anova(frame, "y", "level")["p"] > 0.5
+    assert anova(frame, "y", "level", "map")["p"] == pytest.approx(paired.pvalue)
+    test = tukey(frame, "y", "level", "map").iloc[0]
+    assert (test["low"], test["high"]) == pytest.approx(tuple(paired.confidence_interval()), rel=1e-5)
+    lacking = anova(frame.drop(index=17), "y", "level", "map")
+    assert lacking["p"] == pytest.approx(stats.ttest_rel(second[:8], first[:8]).pvalue)
+
+
+def test_holms_adjustment():
+    adjusted = holm(pd.Series([0.04, math.nan, 0.01, 0.03, 0.6]))
+    assert adjusted.tolist() == pytest.approx([0.09, math.nan, 0.04, 0.09, 0.6], nan_ok=True)
+
+
+def test_an_interval_stays_inside_its_measures_range():
+    frame = pd.DataFrame({"level": "a", "value_kept": [0.0, 1.0, 1.0]})
+    assert means(frame, ["level"], "value_kept").loc["a"].tolist() == pytest.approx([2 / 3, 0, 1])

@@ -172,6 +172,6 @@ def test_too_many_states_are_refused(monkeypatch):
 
 
 def test_it_works_by_name_in_evaluate():
-    result = gridabs.evaluate(open_grid(3), ["irrelevance:pi_star", Irrelevance("q_star", 0.1)], episodes=2)
+    result = gridabs.evaluate(open_grid(3), ["irrelevance:pi_star", Irrelevance("q_star", 0.1)])
     assert result["irrelevance:pi_star"].score.clusters == 4
-    assert result["irrelevance:q_star,epsilon=0.1"].episodes
+    assert result["irrelevance:q_star,epsilon=0.1"].speed_up

@@ -11,6 +11,7 @@ from gridabs.errors import InputError, LimitError
 from gridabs.evaluation import compression, states_saved, tradeoff, value_errors
 from gridabs.providers import Random
 from gridabs.scores import entropy
+from gridabs.scores.scoring import ON_REQUEST
 from tests.models import NINE, any_model, corridor, grid, open_grid, random_partition
 from tests.theory import naive
 
@@ -131,7 +132,7 @@ def test_measures_out_of_reach_are_left_out_with_a_reason(monkeypatch):
     monkeypatch.setattr(entropy, "MAX_MAP_STATES", 8)
     mdp = open_grid(3, slip=0.2)
     found = gridabs.score(mdp, gridabs.abstract(mdp, Random(3)), max_work=100)
-    assert set(found.withheld) == {"value_loss", "value_mae", "value_mse", "compression", "states_saved"}
+    assert set(found.withheld) == set(ON_REQUEST) - {"similarity"}
     assert all(getattr(found, measure) is None for measure in found.withheld)
     assert gridabs.score(mdp, refine(mdp), max_work=1e4).value_loss == 0
     with pytest.raises(LimitError, match="limited to 8 states"):
