@@ -177,6 +177,28 @@ def tukey(frame: pd.DataFrame, measure: str, factor: str, block: str | None = No
     return pd.DataFrame(found, columns=TUKEY_COLUMNS)
 
 
+class Sampled(NamedTuple):
+    """A mean, with its variance and that variance's degrees of freedom."""
+
+    mean: float
+    variance: float
+    freedom: float
+
+
+def welch(levels: Sequence[Sampled]) -> float:
+    """The p of Welch's ANOVA; NaN unless there are two levels, and one varies."""
+    if len(levels) < 2 or not any(level.variance > ROUNDING**2 for level in levels):
+        return math.nan
+    mean, variance, freedom = np.array(levels).T
+    is_fixed = variance <= 1e-6 * variance.max()  # as a provider that always gives one grouping
+    weight = 1 / np.maximum(variance, 1e-6 * variance.max())
+    share = weight / weight.sum()
+    count = len(levels)
+    doubt = np.sum((1 - share[~is_fixed]) ** 2 / freedom[~is_fixed]) / (count**2 - 1)
+    ratio = weight @ (mean - share @ mean) ** 2 / (count - 1) / (1 + 2 * (count - 2) * doubt)
+    return float(fdtrc(count - 1, 1 / (3 * doubt), ratio))
+
+
 def verdict(p: float) -> str:
     """What a test with that `p` finds."""
     return "differs" if p < LEVEL else "no clear difference"

@@ -219,7 +219,8 @@ def test_running_needs_no_extra_and_the_rest_names_the_one_it_needs(tmp_path):
 
 def test_progress_counts_up_through_both_stages(tmp_path):
     seen = []
-    plan = study.plan(ROOT / "examples/studies/small.yaml")
+    assert study.estimate(study.plan(ROOT / "examples/studies/small.yaml")).samples == 600
+    plan = study.plan(write(tmp_path, providers=["random", "exact"], samples=20))
     study.run(plan, tmp_path, progress=lambda *state: seen.append(state))
     sampling = [done for stage, done, total in seen if stage == "sampling"]
     assert sampling == sorted(sampling)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from gridabs import study
-from gridabs.study.statistics import Mean, anova, composite, holm, means, relative_gain, tukey
+from gridabs.study.statistics import Mean, Sampled, anova, composite, holm, means, relative_gain, tukey, welch
 from tests.study.support import run
 
 
@@ -140,6 +140,13 @@ def test_a_block_makes_the_test_of_two_levels_a_paired_one():
     assert (test["low"], test["high"]) == pytest.approx(tuple(paired.confidence_interval()), rel=1e-5)
     lacking = anova(frame.drop(index=17), "y", "level", "map")
     assert lacking["p"] == pytest.approx(stats.ttest_rel(second[:8], first[:8]).pvalue)
+
+
+def test_welchs_test_of_two_levels_is_his_t_test():
+    groups = [[3, 9, 4, 4, 7], [8, 12, 30]]
+    levels = [Sampled(np.mean(own), stats.sem(own) ** 2, len(own) - 1) for own in groups]
+    assert welch(levels) == pytest.approx(stats.ttest_ind(*groups, equal_var=False).pvalue)
+    assert welch([levels[0], Sampled(1, 0, 0)]) == pytest.approx(stats.ttest_1samp(groups[0], 1).pvalue, rel=1e-3)
 
 
 def test_holms_adjustment():

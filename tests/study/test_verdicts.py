@@ -66,13 +66,8 @@ def test_the_thesis_groupings_differ_from_their_shuffles(thesis_groupings, tmp_p
     ranking = results.ranking("provider")
     assert ranking["merit"].tolist() == pytest.approx([0.06, 0], abs=0.025)
     assert ranking["beats_chance"].tolist() == [True, False]
-
-    rows = []
-    for mdp, clusters, _ in thesis_groupings:
-        score = gridabs.score(mdp, clusters, measures=["merit", "chance"])
-        rows += [(mdp.name, "real", score.merit), (mdp.name, "shuffled", score.chance.merit)]
-    frame = pd.DataFrame(rows, columns=["map", "kind", "merit"])
-    assert comparing.statistics.anova(frame, "merit", "kind", block="map")["p"] < 0.02
+    for tests in (results.anova, results.tukey):
+        assert tests.query("measure == 'merit' and factor == 'model'")["verdict"].tolist() == ["differs"]
 
 
 def simulated(pool, rng, providers, samples):
@@ -82,7 +77,8 @@ def simulated(pool, rng, providers, samples):
     drawn = drawn.assign(provider=names, model=names)
     keys = ["map", "map_size", "abstractability", "provider", "model", "aid"]
     rows = drawn.groupby(keys)[["merit", "over_chance"]].mean().reset_index()
-    return rows.assign(prompt=None), drawn
+    deviations = drawn.groupby(keys)["merit"].std().to_numpy()
+    return rows.assign(prompt=None, samples=samples, failed=0, merit_sd=deviations), drawn
 
 
 @pytest.mark.parametrize(("samples", "clusters"), [(1, 6), (5, 3)])
@@ -93,6 +89,8 @@ def test_few_studies_of_nothing_claim_something(tmp_path, samples, clusters):
     for _ in range(40):
         rows, drawn = simulated(pool, rng, 3, samples)
         factor = comparing.statistics.anova(*comparing._design(rows, "merit", "model"))["p"]
+        by_samples = comparing.statistics.welch(list(comparing._by_samples(rows, "merit", "model").values()))
+        factor = comparing._either(factor, by_samples)
         families = [comparing.chance_tests(drawn, "model"), pd.Series([factor])]
         claims += any((comparing._adjusted(p) < 0.05).any() for p in families)
     assert claims <= 3

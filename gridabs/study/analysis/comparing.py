@@ -1,5 +1,6 @@
 """Comparing the levels of a factor fairly: over the same rows, with the map as the block, and aids apart."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -10,6 +11,7 @@ from gridabs.study.analysis.beating import chance_tests
 MAP_FACTORS = ("map", "map_size", "abstractability")
 MODEL_FACTORS = ("model", "family", "size")
 TESTED = ("merit", "gain_kept", "similarity", "composite")
+MIN_SAMPLES = 5  # in every row, for their spread to be trusted
 _AVERAGED = (
     *("merit", "chance_merit", "over_chance", "value_kept", "chance_value_kept", "reduction"),
     *("best_kept", "deviation_kept", "gain_kept", "gain_over_identity_kept"),
@@ -54,10 +56,13 @@ def ranking(rows: pd.DataFrame, samples: pd.DataFrame, by: str, rank_by: str) ->
 def anova(rows: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
     """As `Results.anova`."""
     tests = pd.DataFrame([statistics.anova(*_design(rows, measure, name)) for measure in TESTED for name in factors])
+    means = [_by_samples(rows, measure, name) for measure in TESTED for name in factors]
+    tests["p_samples"] = [statistics.welch(list(own.values())) for own in means]
+    either = pd.Series(map(_either, tests["p"], tests["p_samples"]), dtype=float)
     # Factors that split the rows alike are one test.
-    first = tests.reset_index().groupby(["measure", "p"], dropna=False)["index"].transform("first")
-    tests["p_adjusted"] = first.map(_adjusted(tests["p"][first.unique()]))
-    tests["verdict"] = tests["verdict"].where(tests["p"].isna(), tests["p_adjusted"].map(statistics.verdict))
+    first = tests.reset_index().groupby(["measure", either], dropna=False)["index"].transform("first")
+    tests["p_adjusted"] = first.map(_adjusted(either[first.unique()]))
+    tests["verdict"] = tests["verdict"].where(either.isna(), tests["p_adjusted"].map(statistics.verdict))
     return tests
 
 
@@ -65,9 +70,12 @@ def tukey(rows: pd.DataFrame, anovas: pd.DataFrame) -> pd.DataFrame:
     """As `Results.tukey`. A pair differs only if its factor does."""
     parts = []
     for measure, factor, p in zip(anovas["measure"], anovas["factor"], anovas["p_adjusted"], strict=True):
-        for pair in statistics.tukey(*_design(rows, measure, factor)).to_dict("records"):
+        pairs = statistics.tukey(*_design(rows, measure, factor)).to_dict("records")
+        means = _by_samples(rows, measure, factor)
+        for pair in pairs:
             if pd.notna(pair["p"]):
-                pair["p_adjusted"] = max(pair["p"], p)
+                two = [means[pair[side]] for side in ("first", "second") if pair[side] in means]
+                pair["p_adjusted"] = max(_either(pair["p"], len(pairs) * statistics.welch(two)), p)
                 pair["verdict"] = statistics.verdict(pair["p_adjusted"])
             parts.append({"measure": measure, "factor": factor, **pair})
     frame = pd.DataFrame(parts, columns=["measure", "factor", *statistics.TUKEY_COLUMNS, "p_adjusted"], dtype=object)
@@ -84,6 +92,29 @@ def tested_rows(rows: pd.DataFrame) -> pd.DataFrame:
 def _design(rows: pd.DataFrame, measure: str, factor: str) -> tuple[pd.DataFrame, str, str, str | None]:
     """The arguments of a test. A factor of the maps cannot be compared within one."""
     return unit_means(tested_rows(rows), factor, measure), measure, factor, None if factor in MAP_FACTORS else "map"
+
+
+def _by_samples(rows: pd.DataFrame, measure: str, factor: str) -> dict[object, statistics.Sampled]:
+    """Each level's mean merit on these very maps, with the error that comes of drawing only so many samples."""
+    if measure != "merit" or factor in MAP_FACTORS:
+        return {}
+    rows = same_rows(tested_rows(rows), factor, measure)
+    count = rows["samples"] + rows["failed"]
+    if rows.empty or count.min() < MIN_SAMPLES:
+        return {}
+    weight = 1 / rows.groupby([factor, "map"])["map"].transform("size") / rows["map"].nunique()
+    variance = (weight * rows["merit_sd"]) ** 2 / count
+    parts = pd.DataFrame({"mean": weight * rows[measure], "variance": variance, "spread": variance**2 / (count - 1)})
+    return {
+        level: statistics.Sampled(own["mean"], own["variance"], own["variance"] ** 2 / (own["spread"] or 1))
+        for level, own in parts.groupby(rows[factor]).sum().iterrows()
+    }
+
+
+def _either(p: float, other: float) -> float:
+    """The p of taking the better of two tests, where both could be made."""
+    known = [own for own in (p, other) if pd.notna(own)]
+    return min(len(known) * min(known), 1) if known else math.nan
 
 
 def _ranked(rows: pd.DataFrame, samples: pd.DataFrame, by: str, rank_by: str, aid: str) -> pd.DataFrame:

@@ -282,6 +282,7 @@ class Results:
             samples=("grouping", "count"),
             failed=("error", "count"),
             best_merit=("merit", "max"),
+            merit_sd=("merit", "std"),
             best_similarity=("similarity", "max"),
             value_loss=("value_loss", "mean"),
             exact_share=("is_exact", "mean"),
