@@ -21,6 +21,7 @@ from .envs import VectorAbstractionWrapper as VectorAbstractionWrapper
 from .errors import GridAbsError as GridAbsError
 from .evaluation import effort as effort
 from .evaluation import evaluate as evaluate
+from .evaluation import explain as explain
 from .evaluation import speed_up as speed_up
 from .learners import learn as learn
 from .mdp import MDP as MDP

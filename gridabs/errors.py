@@ -13,6 +13,7 @@ __all__ = [
     "MissingExtraError",
     "PlannerError",
     "ProviderError",
+    "RuleError",
     "ServerError",
     "StoreError",
     "UnknownNameError",
@@ -46,6 +47,7 @@ class Cause(StrEnum):
     MALFORMED = "malformed"
     NO_STATES = "no_states"
     UNREADABLE = "unreadable"
+    INVALID_RULE = "invalid_rule"
     # A provider or a planner.
     REFUSED = "refused"  # it does not take this model
     RAISED = "raised"  # its code raised an exception
@@ -105,6 +107,12 @@ class InputError(GridAbsError, ValueError):
 
 class UnknownNameError(InputError):
     """A name, the error's `subject`, is none of those that are known."""
+
+
+class RuleError(InputError):
+    """A rule cannot be read or worked out. `column` is the place at fault, counted from 1."""
+
+    column = 1
 
 
 class LimitError(InputError):

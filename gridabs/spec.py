@@ -5,6 +5,7 @@
     mcts:512,depth=8   mcts:depth=8     with options
     repaired:random,matching=onto       a wrapper takes its own options, and leaves the others to what it wraps
     repaired:(exact:matching=same)      brackets keep options inside
+    rule:up[0], sum(up)                 a rule's text runs to the end
 
 A value is `true`, `false`, `null`, a number, JSON that starts with a bracket or a quote, or else text up to the next
 `,name=`.
@@ -31,8 +32,8 @@ WrapperOptions: TypeAlias = Callable[[str], Collection[str] | None]
 MAX_NESTING = 16
 UNPRINTABLE = "<own>"  # stands for a value that has no text, such as a function
 
-_OPTION = re.compile(r"(\w+)=")
-_NEXT_OPTION = re.compile(r",(?=\w+=)|\Z")
+_OPTION = re.compile(r"(\w+)=(?!=)")
+_NEXT_OPTION = re.compile(r",(?=\w+=(?!=))|\Z")
 _END_OF_NAME = re.compile(r":|,(?=\w+=)|\Z")
 _BRACKET_OR_STRING = re.compile(r'"(?:\\.|[^"\\])*"|[()]')
 _WORDS = {"true": True, "false": False, "null": None}
@@ -123,6 +124,8 @@ def _parse(text: str, wrapper_options: WrapperOptions, depth: int) -> Spec:
     if depth > MAX_NESTING:
         raise LimitError(f"a name may wrap others at most {MAX_NESTING} deep")
     name, rest = _cut(text, _END_OF_NAME)
+    if name == "rule":
+        return Spec(name, argument=rest)
     own = wrapper_options(name)
     if _OPTION.match(rest) or not rest:
         return Spec(name, _read_options(rest))

@@ -26,6 +26,7 @@ ADVICE = {
     Cause.MALFORMED: "the model did not keep to the schema, so set think=False or ask for free text",
     Cause.NO_STATES: "raise attempts, or try another prompt or answer format",
     Cause.UNREADABLE: "raise attempts, or ask for a structured answer",
+    Cause.INVALID_RULE: "raise attempts, or use answer_format=rule on a server that binds a schema's pattern",
 }
 # No other request would fare better.
 SERVER_FAULTS = frozenset({Cause.SERVER_DOWN, Cause.MODEL_MISSING, Cause.UNAUTHORISED})
@@ -37,7 +38,15 @@ FINAL_FAULTS = frozenset(
 TRANSIENT_FAULTS = frozenset({Cause.SERVER_DOWN, Cause.BUSY, Cause.DISCONNECTED, Cause.SERVER_ERROR})
 # The model's own doing, and so a result.
 MODEL_FAULTS = frozenset(
-    {Cause.CUT_OFF, Cause.UNFINISHED, Cause.EMPTY, Cause.MALFORMED, Cause.NO_STATES, Cause.UNREADABLE}
+    {
+        Cause.CUT_OFF,
+        Cause.UNFINISHED,
+        Cause.EMPTY,
+        Cause.MALFORMED,
+        Cause.NO_STATES,
+        Cause.UNREADABLE,
+        Cause.INVALID_RULE,
+    }
 )
 
 _STATUS_CAUSES = {

@@ -8,11 +8,11 @@ import typer
 
 from gridabs._util.text import printable
 from gridabs._version import __version__
-from gridabs.cli import evaluate, learn, plan, prompt, show, study
+from gridabs.cli import evaluate, explain, learn, plan, prompt, show, study
 from gridabs.errors import GridAbsError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (evaluate.evaluate, show.show, plan.plan, learn.learn, prompt.prompt):
+for command in (evaluate.evaluate, explain.explain, show.show, plan.plan, learn.learn, prompt.prompt):
     app.command()(command)
 app.add_typer(study.study, name="study")
 

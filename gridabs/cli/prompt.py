@@ -16,7 +16,7 @@ def llm_option(text: str) -> Any:
 
 Number = Annotated[int | None, llm_option("The prompt's number, from 0 to 11; 11 unless given.")]
 Prompts = Annotated[Path | None, llm_option("A YAML file of your own prompt parts and compositions.")]
-AnswerFormat = Annotated[str | None, llm_option("clusters (the default), labels or free.")]
+AnswerFormat = Annotated[str | None, llm_option("clusters (the default), labels, free, rule or any-rule.")]
 Part = Annotated[
     list[str] | None,
     llm_option("PART=ID replaces a part of the prompt, as in representation=neighbours or context=test1,test3."),

@@ -2,6 +2,7 @@
 
 from gridabs.evaluation.comparison import Comparison
 from gridabs.evaluation.evaluating import evaluate
+from gridabs.evaluation.explaining import Explanation, explain
 from gridabs.evaluation.tolerances import Tradeoff, tradeoff
 from gridabs.evaluation.work import Effort, SpeedUp, effort, speed_up
 from gridabs.planners.playing import Episodes, Trajectory, play, trajectory
@@ -21,6 +22,7 @@ __all__ = [
     "Comparison",
     "Effort",
     "Episodes",
+    "Explanation",
     "Score",
     "SpeedUp",
     "Tradeoff",
@@ -29,6 +31,7 @@ __all__ = [
     "compression",
     "effort",
     "evaluate",
+    "explain",
     "move_limit",
     "play",
     "published_similarity",

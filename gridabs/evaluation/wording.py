@@ -11,6 +11,8 @@ from gridabs.evaluation.payoff import Untried
 from gridabs.evaluation.rows import Summary
 from gridabs.evaluation.work import GOOD, SpeedUp
 from gridabs.mdp import MDP
+from gridabs.providers.rules.rule import rule_of
+from gridabs.providers.rules.transferred import checked_text
 from gridabs.scores.chance import saved
 from gridabs.scores.ranges import range_of
 
@@ -65,13 +67,24 @@ def sentence(mdp: MDP, summary: Summary) -> str:
     if summary.failed:
         subject += f" failed in {summary.failed:,} of {total:,} samples, and otherwise"
     if all(row.shown.saved == 0 and row.shown.is_exact for row in summary.rows):
-        return f"{subject} {_nothing_merged(mdp, summary)}."
+        return f"{subject} {_nothing_merged(mdp, summary)}.{_rule(summary)}"
     clusters = _count(sum(row.shown.clusters for row in summary.by_sample) / len(summary.by_sample))
     merges = f"merges {mdp.n_states:,} states into {clusters} {'cluster' if clusters == '1' else 'clusters'}"
     if len(summary.rows) > 1:
         merges = f"{merges}, on average over {len(summary.by_sample):,} samples,"
     clauses = [f"{subject} {merges} and {_value(mdp, summary)}", _repairs(summary), _aid(summary), _payoff(summary)]
-    return "; ".join(filter(None, clauses)) + "."
+    return "; ".join(filter(None, clauses)) + "." + _rule(summary)
+
+
+def _rule(summary: Summary) -> str:
+    """A further sentence, on the rule with the most merit, unless the provider's name states it."""
+    best = max(summary.rows, key=lambda row: row.shown.merit or 0).abstraction
+    rule = rule_of(best)
+    checked = (best.record or {}).get("checked") if rule else None
+    if rule is None or (summary.provider == f"rule:{rule}" and not checked):
+        return ""
+    text = f" Its {'best ' if len(summary.rows) > 1 else ''}rule is `{rule}`"
+    return f"{text}: {checked_text(checked)}." if checked else f"{text}."
 
 
 def _nothing_merged(mdp: MDP, summary: Summary) -> str:

@@ -12,3 +12,6 @@ from .combinators import Repaired as Repaired
 from .irrelevance import Irrelevance as Irrelevance
 from .llm import LLM as LLM
 from .metric import Metric as Metric
+from .rules.rule import Rule as Rule
+from .rules.search import RuleSearch as RuleSearch
+from .rules.transferred import Transferred as Transferred

@@ -49,7 +49,11 @@ class Repaired:
         repaired = refine(mdp, proposal, self.matching)
         splits = len(repaired) - len(proposal)
         record = _aided(proposal.record, self.name, "repair", {"proposal": proposal.clusters, "splits": splits})
-        return Abstraction(repaired.labels, record)
+        # It is no longer what the proposal's rule states.
+        return Abstraction(
+            repaired.labels,
+            {f"proposed_{key}" if key in ("rule", "checked") else key: value for key, value in record.items()},
+        )
 
 
 class BestOf:

@@ -2,6 +2,7 @@
 
 from gridabs.scores.chance import Chance
 from gridabs.scores.entropy import compression
+from gridabs.scores.explanation import Check, Counterexample, check
 from gridabs.scores.fidelity import ValueErrors, value_errors
 from gridabs.scores.savings import states_saved
 from gridabs.scores.scoring import Score, score
@@ -9,8 +10,11 @@ from gridabs.scores.structure import published_similarity, similarity
 
 __all__ = [
     "Chance",
+    "Check",
+    "Counterexample",
     "Score",
     "ValueErrors",
+    "check",
     "compression",
     "published_similarity",
     "score",

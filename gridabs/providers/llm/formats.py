@@ -98,7 +98,11 @@ class Free:
         return parse_groups(answer)
 
 
-FORMATS: dict[str, AnswerFormat] = {"clusters": Clusters(), "labels": Labels(), "free": Free()}
+FORMATS: dict[str, AnswerFormat] = {
+    "clusters": Clusters(),
+    "labels": Labels(),
+    "free": Free(),
+}  # those that list states
 
 
 def _other_tokens(rationale: bool) -> int:

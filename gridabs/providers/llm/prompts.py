@@ -14,8 +14,10 @@ from gridabs._util import checks
 from gridabs._util.documents import Document
 from gridabs._util.json_data import Json
 from gridabs.chat.mdp_text import MDPText
-from gridabs.mdp import MDP
+from gridabs.mdp import MDP, check_mdp
+from gridabs.providers.llm import rules
 from gridabs.providers.llm.formats import FORMATS
+from gridabs.wording import goal_text, world_text
 
 DEFAULT_PROMPT = 11
 
@@ -105,7 +107,7 @@ class Prompt:
         prompt: A composition's number, or a mapping from part to id.
         prompts: A YAML file, or its contents, whose parts add to or replace the built-in ones. Its compositions, if
             it has any, replace the twelve.
-        answer_format: `clusters`, `labels` or `free`.
+        answer_format: `clusters`, `labels`, `free`, `rule` or `any-rule`.
     """
 
     def __init__(
@@ -114,7 +116,7 @@ class Prompt:
         prompts: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         answer_format: str = "clusters",
     ) -> None:
-        self.answer_format = checks.one_of("answer format", answer_format, FORMATS)
+        self.answer_format = checks.one_of("answer format", answer_format, [*FORMATS, *rules.RULE_FORMATS])
         built_in = _built_in()
         own = Library() if prompts is None else _library(prompts)
         compositions = own.compositions or built_in.compositions
@@ -160,6 +162,8 @@ class Prompt:
 
     def render(self, mdp: MDP) -> str:
         """The exact text that the model gets for `mdp`."""
+        if self.answer_format in rules.RULE_FORMATS:
+            return self._for_a_rule(check_mdp(mdp))
         shown = MDPText(mdp)
         world = _REPRESENTATIONS[self.composition.representation_key](shown)
         sentences = {"$goal_place": shown.goal_place(), "$goal": shown.goal()}
@@ -169,6 +173,17 @@ class Prompt:
         )
         request = f"{output} {FORMATS[self.answer_format].request(mdp.n_states, self.rationale)}"
         return "\n\n".join([instruction, " ".join(contexts), world, request.strip()])
+
+    def _for_a_rule(self, mdp: MDP) -> str:
+        """The necessary context and the output part speak of a list of all states, so they give way to the features."""
+        instruction, _, *contexts, _ = (
+            re.sub(r"\$goal(_place)?\b", lambda _: goal_text(mdp), (part.general or part.val).strip())
+            for part in self.parts
+        )
+        world = f"{world_text(mdp)}\n{goal_text(mdp)}"
+        return "\n\n".join(
+            filter(None, [instruction, " ".join(contexts), world, rules.LANGUAGE, rules.request(self.rationale)])
+        )
 
 
 def _library(source: object) -> Library:

@@ -1,41 +1,50 @@
 """The provider that asks a language model."""
 
 import os
-import re
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from gridabs._util import checks
 from gridabs._util.json_data import Json
 from gridabs.abstraction import Abstraction
-from gridabs.chat import MODEL_FAULTS, Call, Chat, Fault
-from gridabs.errors import Cause, GridAbsError, ProviderError, Record
+from gridabs.chat import MODEL_FAULTS, Call, Chat
+from gridabs.chat.schemas import Schema
+from gridabs.errors import GridAbsError, Record
 from gridabs.mdp import MDP
 from gridabs.plugins import Description
-from gridabs.providers.llm.feedback import counterexamples, feedback_prompt
-from gridabs.providers.llm.formats import FORMATS, Clusters, Groups
+from gridabs.providers.llm.lists import ListDialogue
 from gridabs.providers.llm.prompts import DEFAULT_PROMPT, Composition, Prompt
-from gridabs.providers.llm.repairing import LEFTOVERS, repair
+from gridabs.providers.llm.repairing import LEFTOVERS
+from gridabs.providers.llm.rules import RULE_FORMATS, RuleDialogue
 from gridabs.spec import UNPRINTABLE, Spec
 
-RESTATE = (
-    "Below is a reply to a request to group numbered states.\n\n<reply>\n{}\n</reply>\n\n"
-    'Copy the reply\'s final grouping into a JSON object with one key, "clusters", a list of lists of state numbers. '
-    "Add nothing and correct nothing. If the reply gives no grouping, leave the list empty."
-)
+Answer = TypeVar("Answer", bound=Record)
 
 
-class Round(TypedDict):
-    """One usable answer, as a record holds it."""
+class Dialogue(Protocol[Answer]):
+    """How one form of answer is asked for, read and corrected."""
 
-    reply: str
-    thinking: str
-    stated: Groups  # before repair
-    restated: bool
-    clusters: Groups
-    repairs: dict[str, int]
+    @property
+    def schema(self) -> Schema | None:
+        """What binds the answer."""
+
+    @property
+    def tokens(self) -> int:
+        """What the answer may need."""
+
+    def ask(self, prompt: str, rng: np.random.Generator, calls: list[Call]) -> Answer:
+        """One usable answer. Every attempt is appended to `calls`."""
+
+    def grouping(self, answer: Answer) -> Abstraction:
+        """What `answer` stands for."""
+
+    def feedback(self, task: str, answer: Answer) -> str | None:
+        """The next prompt; None if there is nothing to correct."""
+
+    def final(self, rounds: list[Answer]) -> Answer:
+        """The answer that counts."""
 
 
 class LLM:
@@ -45,7 +54,8 @@ class LLM:
         model: An Ollama model's name, or any LangChain chat model.
         prompt: A composition's number, or a mapping from part to id. See `Prompt`.
         prompts: A YAML file of your own prompt parts, or its contents.
-        answer_format: `clusters`, `labels` or `free`.
+        answer_format: `clusters`, `labels` or `free` for a list of the states; `rule` for a rule over their features,
+            bound to be valid; `any-rule` for one that may use the whole language.
         feedback: The most further rounds, in which the model is shown merged states that behave differently.
         leftovers: Whether forgotten states go each `apart`, or `together`.
         base_url: As for `gridabs.chat.Chat`.
@@ -120,23 +130,27 @@ class LLM:
 
     def __call__(self, mdp: MDP, rng: np.random.Generator) -> Abstraction:
         task = self.prompt.render(mdp)
+        dialogue = self.dialogue(mdp)
         calls: list[Call] = []
-        rounds: list[Round] = []
+        rounds: list[Record] = []
         try:
-            rounds.append(self._ask(task, mdp.n_states, rng, calls))
-            for _ in range(self.feedback):
-                latest = Abstraction.from_clusters(rounds[-1]["clusters"], mdp.n_states)
-                pairs = counterexamples(mdp, latest)
-                if not pairs:
-                    break
-                rounds.append(self._ask(feedback_prompt(task, mdp, latest, pairs), mdp.n_states, rng, calls))
+            rounds.append(dialogue.ask(task, rng, calls))
+            while len(rounds) <= self.feedback and (prompt := dialogue.feedback(task, rounds[-1])):
+                rounds.append(dialogue.ask(prompt, rng, calls))
         except GridAbsError as error:
             # A model that has no better answer keeps its last one. Any other fault must not pass for a finished round.
             if not rounds or error.cause not in MODEL_FAULTS:
                 error.record = {**self._record(task, calls, rounds), "cause": error.cause and error.cause.value}
                 raise
-        record = {**self._record(task, calls, rounds), **rounds[-1]}
-        return Abstraction.from_clusters(rounds[-1]["clusters"], mdp.n_states, record)
+        answer = dialogue.final(rounds)
+        return Abstraction(dialogue.grouping(answer).labels, {**self._record(task, calls, rounds), **answer})
+
+    def dialogue(self, mdp: MDP) -> Dialogue[Any]:
+        """How it asks about `mdp`."""
+        form = self.prompt.answer_format
+        if form in RULE_FORMATS:
+            return RuleDialogue(self.chat, mdp, form == "rule", self.prompt.rationale)
+        return ListDialogue(self.chat, mdp, form, self.prompt.rationale, self.leftovers)
 
     def _typed_prompt(self, has_own_parts: bool) -> Json:
         """The option `prompt` that gives this prompt; None for the default."""
@@ -145,50 +159,7 @@ class LLM:
         is_default = self.prompt.number == DEFAULT_PROMPT and not has_own_parts
         return None if is_default else self.prompt.number
 
-    def _ask(self, prompt: str, n_states: int, rng: np.random.Generator, calls: list[Call]) -> Round:
-        form = FORMATS[self.prompt.answer_format]
-
-        def read(answer: str) -> Round:
-            call = calls[-1]
-            groups = form.read(answer)
-            stated = self._restate(answer, n_states, call.seed, calls) if groups is None else groups
-            try:
-                partition = repair(stated, n_states, self.leftovers)
-            except ProviderError as error:
-                raise Fault(Cause.NO_STATES, str(error)) from None
-            return Round(
-                reply=call.reply,
-                thinking=call.thinking,
-                stated=stated,
-                restated=groups is None,
-                clusters=partition.clusters,
-                repairs=partition.repairs,
-            )
-
-        schema = form.schema(n_states, self.prompt.rationale)
-        tokens = form.tokens(n_states, self.prompt.rationale)
-        return self.chat.ask(prompt, rng, read, schema=schema, tokens=tokens, calls=calls)
-
-    def _restate(self, answer: str, n_states: int, seed: int, calls: list[Call]) -> Groups:
-        """Have the model copy its free answer into the schema. It may not bring in a state that the answer lacks."""
-        named = _named_states(answer, n_states)
-        if min(named, default=n_states) >= n_states:
-            return []
-        form = Clusters()
-        try:
-            groups = self.chat.ask(
-                RESTATE.format(answer), np.random.default_rng(seed), form.read, greedy=True, calls=calls,
-                schema=form.schema(n_states, False, may_be_empty=True), tokens=form.tokens(n_states, False),
-            ) or []  # fmt: skip
-        except GridAbsError as error:
-            if error.cause not in {*MODEL_FAULTS, Cause.TOO_LONG}:
-                raise
-            raise Fault(Cause.UNREADABLE, f"restating the reply failed: {calls[-1].error}") from error
-        if added := {state for group in groups for state in group} - named:
-            raise Fault(Cause.UNREADABLE, f"restating brought in state {min(added)}, which the reply does not name")
-        return groups
-
-    def _record(self, task: str, calls: list[Call], rounds: list[Round]) -> Record:
+    def _record(self, task: str, calls: list[Call], rounds: list[Record]) -> Record:
         last = calls[-1]
         return {
             **self.settings,
@@ -206,12 +177,3 @@ class LLM:
             "reply_tokens": sum(call.reply_tokens or 0 for call in calls),
             "seconds": sum(call.seconds for call in calls),
         }
-
-
-def _named_states(answer: str, n_states: int) -> set[int]:
-    """Every number in `answer`, and the states within its ranges, such as 3 to 7."""
-    named = {int(number) for number in re.findall(r"(?<!\d)\d{1,9}(?!\d)", answer)}
-    ranges = re.findall(r"(?<!\d)(\d{1,9})[ ,]{0,2}(?:-|\u2013|\.\.+|to|through)[ ,]{0,2}(\d{1,9})", answer)
-    for low, high in set(ranges):
-        named.update(range(int(low), min(int(high), n_states)))
-    return named

@@ -17,7 +17,7 @@ import numpy as np
 from gridabs._util.arrays import Floats
 from gridabs._util.chances import without_rounding
 from gridabs._util.progress import Progress, progress_bar
-from gridabs.errors import GridAbsError, InputError, LimitError
+from gridabs.errors import GridAbsError, InputError, LimitError, RuleError
 from gridabs.mdp import MDP
 from gridabs.plugins import blame
 from gridabs.sources.exploration.assembly import Moves, assemble
@@ -69,7 +69,7 @@ class Explorer:
         numbers: By `Ending`, from each key to its number.
     """
 
-    advice = "explore fewer with key=, a function that is equal for states that behave alike"
+    advice = "explore fewer with key=, a rule or a function that is equal for states that behave alike"
     key_fault = "the key is not exact"
 
     def __init__(self, step: Step, n_actions: int, key: Key | None = None, max_states: int = MAX_STATES) -> None:
@@ -119,6 +119,10 @@ class Explorer:
 
     def prepare(self, states: Sequence[Any]) -> None:
         """Told of the states that are about to be stepped."""
+
+    def key_for(self, state: Any, has_ended: bool) -> Hashable:
+        """What `state` is filed under, among those that were entered as it was."""
+        return state if self._key is None else self._key(state)
 
     def shown(self, state: Any) -> str:
         """What a message calls `state`."""
@@ -180,7 +184,7 @@ class Explorer:
 
     def _number(self, state: Any, ending: Ending) -> int:
         count = len(self.states)
-        number = self.numbers[ending].setdefault(state if self._key is None else self._key(state), count)
+        number = self.numbers[ending].setdefault(self.key_for(state, ending != Ending.NONE), count)
         if number < count:
             if self._key is not None:
                 self.meet_again(number, state)
@@ -229,6 +233,8 @@ class Explorer:
             yield _Signature(math.fsum(rewards), chances) if chances else None
 
     def _explained(self, error: Exception, where: str) -> GridAbsError:
+        if isinstance(error, RuleError):
+            return error
         if isinstance(error, LimitError):
             return error.reworded(f"{where}: {error}")
         if isinstance(error, _FaultError):

@@ -12,14 +12,17 @@ from gridabs._util import checks
 from gridabs._util.progress import Progress
 from gridabs.errors import InputError, UnsupportedModelError
 from gridabs.features.reading import features_of
-from gridabs.features.table import MAX_ENTRIES, Features
+from gridabs.features.rules import Expression
+from gridabs.features.table import MAX_ENTRIES, Constants, Features
 from gridabs.mdp import MAX_ACTIONS, MDP, check_mdp
 from gridabs.mdp import MAX_STATES as MAX_MODEL_STATES
 from gridabs.plugins import name_of
 from gridabs.sources.exploration.assembly import GAMMA
 from gridabs.sources.exploration.explorer import MAX_STATES, Explorer, Key, Outcome, Step
+from gridabs.sources.exploration.rule_keys import RuleExplorer
 
 _DETAILS = ("name", "action_names", "constants", "description", "walls")
+_FUNCTION_NAME = re.compile(r"(?!rule:)[\w.]+:\w+")
 
 
 def explore(
@@ -43,8 +46,8 @@ def explore(
             if the state lacks the action.
         n_actions: Actions are numbered from 0 to `n_actions - 1`.
         gamma: The discount.
-        key: A function that is equal for states that behave alike. Only the first state with each key is expanded,
-            which gives the abstract model alone. It is refused if a sample of other states shows it to be wrong.
+        key: A rule's text, a `Rule`, or a function that is equal for states that behave alike. Only the first state
+            with each key is expanded, which gives the abstract model alone. It is refused if a sample shows a fault.
         max_states: The states after which it gives up.
         seed: Of that sample.
         progress: Told of the stage, the states expanded and those found. By default a terminal shows a bar.
@@ -66,11 +69,15 @@ def explore(
         checks.one_of("option of explore", option, _DETAILS)
     gamma = checks.real("gamma", gamma, 0, 1)
     n_actions = checks.whole("n_actions", n_actions, 1, MAX_ACTIONS)
-    function = None if key is None else as_key(key)
-    explorer = Explorer(step, n_actions, function, checked_limit(max_states))
+    explorer: Explorer
+    if rule := as_rule(key):
+        constants = Constants(details.get("constants") or {})
+        explorer = RuleExplorer(step, n_actions, rule, constants, checked_limit(max_states))
+    else:
+        explorer = Explorer(step, n_actions, None if key is None else as_key(key), checked_limit(max_states))
     distribution = explorer.run(_starts(start), checks.optional_function("progress", progress), checks.seed(seed))
     details.setdefault("name", name_of(step))
-    key_name = None if key is None else name_of(key)
+    key_name = None if key is None else rule.text if rule else name_of(key)
     return explorer.model(distribution, gamma=gamma, features=features_of(explorer.states), key=key_name, **details)
 
 
@@ -124,10 +131,18 @@ def beliefs(mdp: MDP, *, max_states: int = MAX_STATES) -> MDP:
     return dataclasses.replace(model, goal=model.terminal & ~members[:, ~mdp.goal].any(axis=1))
 
 
+def as_rule(key: object) -> Expression | None:
+    """The rule that `key` is or spells; None if it is or names a function."""
+    if isinstance(key, str):
+        return None if _FUNCTION_NAME.fullmatch(key) else Expression(key.removeprefix("rule:"))
+    expression = getattr(key, "expression", None)
+    return expression if isinstance(expression, Expression) else None
+
+
 def as_key(key: Key | str) -> Key:
     """`key` itself, or the function that it names as `my_module:my_function`."""
     found: object = key
-    if isinstance(key, str) and re.fullmatch(r"[\w.]+:\w+", key):
+    if isinstance(key, str) and _FUNCTION_NAME.fullmatch(key):
         try:
             found = pkgutil.resolve_name(key)
         except Exception as error:

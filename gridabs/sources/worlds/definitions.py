@@ -10,7 +10,8 @@ from gridabs._util.arrays import Numbers
 from gridabs.errors import InputError
 from gridabs.sources.grid.cells import Cell
 from gridabs.sources.grid.gridmap import ACTIONS, GridMap
-from gridabs.sources.worlds.world import Outcomes, World
+from gridabs.sources.worlds.stepping import Outcomes
+from gridabs.sources.worlds.world import World
 
 DOWN = (-1, 1, 0, 0)  # by action on a map
 RIGHT = (0, 0, -1, 1)

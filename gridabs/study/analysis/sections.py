@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,12 +12,14 @@ from matplotlib.figure import Figure
 from gridabs.drawing import draw
 from gridabs.errors import InputError, Record
 from gridabs.evaluation.jobs import BASELINES
+from gridabs.providers.rules.transferred import checked_text
 from gridabs.study.analysis import charts
 from gridabs.study.analysis.answer import findings, unsettled
 from gridabs.study.analysis.comparing import same_rows, tested_rows
 from gridabs.study.analysis.style import palette, words
 from gridabs.study.analysis.tables import RANKINGS, Results
 
+_OF_A_RULE = ("merit", "value_kept", "clusters", "is_exact")
 _INTERACTIONS = (
     ("size", "family"),
     ("map_size", "model"),
@@ -124,6 +127,15 @@ class Sections:
                 if min(table.shape) > 1:
                     figure = charts.heat_map(table, words(measure), "z.2f", signed=measure != "similarity")
                     yield {"across": across, "by": by, "figure": image(figure), "lines": 0}
+
+    def rules(self) -> Iterator[Record]:
+        """For each map, the distinct rules of each provider, by falling merit."""
+        samples = self._results.samples.reindex(columns=["map", "provider", "rule", "checked", *_OF_A_RULE])
+        for map_, own in samples.dropna(subset="rule").groupby("map", sort=False):
+            own = own.assign(count=own.groupby(["provider", "rule"])["map"].transform("size"))
+            rules = own.drop_duplicates(["provider", "rule"]).sort_values("merit", ascending=False, kind="stable")
+            texts = [checked_text(json.loads(text)) if isinstance(text, str) else "" for text in rules["checked"]]
+            yield {"map": map_, "rules": rules.assign(checked=texts).to_dict("records")}
 
     def groupings(self) -> Iterator[Record]:
         """A picture of each map's best grouping."""

@@ -34,6 +34,7 @@ _MEANS = ("value_kept", "chance_value_kept", "policy_kept", "mean_value_kept", "
 _NUMBERS = ("merit", *_MEANS, "saved", "chance_similarity", "chance_shuffles", "similarity", "value_loss")
 _EFFORT = ("speed_up", "is_lower_bound", "effort", "effort_low", "effort_high", "identity_effort", "cap", "runs")
 _ASKED = ("prompt_tokens", "reply_tokens", "repairs", "failures")
+_RULES = ("rule", "checked")
 _PUBLISHED = ("published_score", "published_similarity")
 _STAMPS = ["work_seconds", "finished_at"]
 
@@ -95,10 +96,9 @@ class Results:
             for _, own in frame.dropna(subset="grouping").groupby(["map", "provider"])["grouping"]
         ]
         frame["best"] = frame.index.isin(chosen)
-        if self.plan["imported"]:
-            frame = frame.join(self._from_records(frame, _PUBLISHED))
-        elif self.plan["prompts"]:
-            frame = frame.join(self._from_records(frame, _ASKED))
+        names = _PUBLISHED if self.plan["imported"] else _ASKED if self.plan["prompts"] else ()
+        recorded = self._from_records(frame, (*names, *_RULES))
+        frame = frame.join(recorded.drop(columns=[name for name in _RULES if recorded[name].isna().all()]))
         if "repairs" in frame:
             counts = [sum(json.loads(text).values()) if isinstance(text, str) else None for text in frame["repairs"]]
             frame["repair_count"] = pd.array(counts, "Int64")

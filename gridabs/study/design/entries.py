@@ -7,6 +7,7 @@ from pathlib import Path
 from gridabs._util import checks
 from gridabs._util.documents import Document
 from gridabs.errors import InputError
+from gridabs.sources.loading import is_file
 from gridabs.spec import Spec
 from gridabs.study.choosing import choosing_measure
 from gridabs.study.design.labels import label
@@ -129,6 +130,8 @@ def _recipe(role: Role, choice: Options, folder: Path) -> tuple[Recipe, Factors]
     if isinstance(options.get("model"), dict):
         traits = Document(options["model"], "model").validate(ModelEntry).model_dump()
         options["model"] = traits.pop("name")
+    if isinstance(options.get("source"), str) and is_file(folder / options["source"]):
+        options["source"] = (folder / options["source"]).resolve()
     if isinstance(options.get("prompts"), str):
         options["prompts"] = (folder / Path(options["prompts"]).expanduser()).resolve()
     return recipe, traits

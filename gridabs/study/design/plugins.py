@@ -12,6 +12,7 @@ from gridabs.planners.base import CompiledPlanner
 from gridabs.planners.names import as_planner
 from gridabs.plugins import description_of
 from gridabs.providers.llm import LLM
+from gridabs.providers.rules.transferred import Transferred
 from gridabs.study.design.dependence import essence, key_of
 from gridabs.study.design.labels import label, planner_factors, provider_label_and_factors
 from gridabs.study.design.recipes import REGISTRIES, Recipe, make, refresh
@@ -105,10 +106,12 @@ class Plugin:
         return planner.revision(mdp) if isinstance(planner, CompiledPlanner) else 0
 
     def prompt(self, mdp: MDP) -> str | None:
-        """What its LLM is asked about `mdp`."""
-        provider = make(self.recipe.innermost, server_of(self.lanes[0]))
+        """What its LLM is asked for a grouping of `mdp`."""
+        *wrappers, provider = (make(layer, server_of(self.lanes[0])) for layer in self.recipe.layers)
         if not isinstance(provider, LLM):
             return None
+        for wrapper in wrappers:
+            mdp = wrapper.source if isinstance(wrapper, Transferred) else mdp
         try:
             return provider.prompt.render(mdp)
         except GridAbsError:  # a map that cannot be described fails each sample, with the reason

@@ -1,0 +1,1 @@
+"""Providers that state an abstraction as a rule."""
