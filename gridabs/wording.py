@@ -10,8 +10,8 @@ from gridabs.mdp import MDP, states_with
 
 MAX_FEATURES = 300
 STATES_SHOWN = 5
-ACTIONS_SHOWN = 6
-OUTCOMES_SHOWN = 3
+CHARACTERS_A_STATE = 350  # after which no further move of it is shown
+OUTCOMES_SHOWN = 2
 NAMES_SHOWN = 12
 CORNER = 9  # cells along a side
 
@@ -110,5 +110,9 @@ def _moves(mdp: MDP) -> Iterator[str]:
     for state in [state for state in dict.fromkeys(states) if not mdp.terminal[state]][:STATES_SHOWN]:
         pairs = np.arange(mdp.first_pair[state], mdp.first_pair[state + 1])
         order = np.lexsort((rng.random(len(pairs)), ~best_paying[pairs]))
-        moves = [move_text(mdp, state, int(action)) for action in np.sort(mdp.action[pairs[order[:ACTIONS_SHOWN]]])]
+        texts: dict[int, str] = {}
+        for action in mdp.action[pairs[order]].tolist():
+            if sum(map(len, texts.values())) < CHARACTERS_A_STATE:
+                texts[action] = move_text(mdp, state, action)
+        moves = [texts[action] for action in sorted(texts)]
         yield f"- In {'the start ' if state == states[0] else ''}{state_text(mdp, state)}: {'; '.join(moves)}."

@@ -95,7 +95,7 @@ def explain(
         try:
             result.checks.append(check(other, Rule(rule)(other)))
         except RuleError as error:
-            result.unchecked[other.name] = f"The rule does not apply: {error}."
+            result.unchecked[other.name] = f"It cannot be checked: {error}."
     return result
 
 

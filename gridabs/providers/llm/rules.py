@@ -23,9 +23,9 @@ LANGUAGE = (
     "probabilities, though perhaps by different actions. Make as few groups as that allows: leave out features that do "
     "not matter, and sort those whose order does not. Use constants, so that the rule holds at any size. States in "
     "which the episode has ended are grouped apart in any case.\n"
-    "A rule may use whole numbers, + - * // %, comparisons, and, or, not, `a if c else b`, tuples, indices, slices, abs, "
-    "min, max, sum, sorted, zip, and rotations, which gives all cyclic shifts of a tuple. Commas join the parts of a "
-    "rule, and + joins tuples."
+    "A rule may use whole numbers, + - * // %, comparisons, and, or, not, `a if c else b`, tuples, indices, slices, "
+    "abs, min, max, sum, sorted, zip, and rotations, which gives all cyclic shifts of a tuple. Commas join the parts "
+    "of a rule, and + joins tuples."
 )
 
 
@@ -88,7 +88,8 @@ class RuleDialogue:
         if found.is_exact and found.mergeable is None:
             return None
         wanted = "a rule that makes fewer groups and is still exact" if found.is_exact else "a corrected rule"
-        return f"{task}\n\nAn earlier answer was `{answer['rule']}`. {found.text}\nGive {wanted}, in the form asked for above."
+        verdict = f"An earlier answer was `{answer['rule']}`. {found.text}"
+        return f"{task}\n\n{verdict}\nGive {wanted}, in the form asked for above."
 
     def final(self, rounds: list[RuleRound]) -> RuleRound:
         """The last; but an exact rule is not given up for one that is wrong, or makes more groups."""

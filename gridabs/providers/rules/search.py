@@ -19,6 +19,7 @@ from gridabs.providers.rules.rule import grouped
 from gridabs.scores.chance import saved
 
 BEAM = 3
+MAX_GROWTH = 160  # characters, by which a rule may be longer than the list of the features that matter
 NO_ACCIDENT = 0.1  # the share of the clusters that a summary must save; less would hardly carry to other sizes
 SAMPLE = 2000  # the states on which a candidate is tried first
 
@@ -81,6 +82,7 @@ class _Search:
         self._enough = len(refine(mdp))
         self._known: dict[str, _Candidate | None] = {}
         self._exact: dict[str, bool] = {}
+        self._longest = 0
 
     @property
     def tried(self) -> int:
@@ -93,10 +95,18 @@ class _Search:
         best = self._judged(parts)
         if best is None:
             raise UnsupportedModelError(f"states of {self._mdp.name} that differ have the same features")
-        best = self._improved(self._pruned(best), rewrites.symmetries, gain=0)
-        best = self._improved(
-            best, lambda parts: chain(rewrites.summaries(parts), rewrites.symmetries(parts)), NO_ACCIDENT
-        )
+        pruned = self._pruned(best)
+        self._longest = pruned.characters + MAX_GROWTH
+        best = self._improved(pruned, rewrites.symmetries, gain=0)
+        for start in dict.fromkeys([best, pruned]):
+            other = self._improved(
+                start, lambda own: chain(rewrites.summaries(own), rewrites.symmetries(own)), NO_ACCIDENT
+            )
+            # Mirror upon mirror can do on a small ring what one remainder does on any.
+            is_plainer = other.clusters <= best.clusters and other.characters + MAX_GROWTH // 4 < best.characters
+            is_coarser = other.clusters < (1 - NO_ACCIDENT) * best.clusters
+            if self._is_exact(other) and (is_plainer or is_coarser or not self._is_exact(best)):
+                best = other
         if not self._is_exact(best):
             raise UnsupportedModelError(f"no exact rule was found over the features of {self._mdp.name}")
         return best
@@ -125,7 +135,7 @@ class _Search:
             for current in beam:
                 # Half of what is left, so that a step with very many choices cannot starve the next.
                 for parts in islice(steps(current.parts), max(self._budget - self.tried, 0) // (2 * len(beam))):
-                    candidate = self._judged(parts)
+                    candidate = self._judged(parts) if len(text_of(parts)) <= self._longest else None
                     if candidate is not None and candidate.clusters < (1 - gain) * current.clusters:
                         found.add(candidate)
             ranked = sorted(found, key=lambda candidate: candidate[:3])

@@ -137,6 +137,7 @@ class _EnvExplorer(Explorer):
 
     advice = "give a key= that tells fewer states apart, or fewer samples"
     key_fault = "the key does not identify the state, or the environment draws from a generator that is not its own"
+    walks = 0  # each step copies the environment
 
     def __init__(self, env: Env, reader: Reader, seed: int, samples: int | None, max_states: int) -> None:
         step = self._step_once if samples is None else self._step_often

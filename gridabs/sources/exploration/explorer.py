@@ -33,6 +33,7 @@ OUTCOMES_A_STATE = 20  # times the limit of states is that of outcomes
 BYTES_A_STATE = 1000  # and that of the states' own memory
 MAX_STATE_BYTES = 2**20
 CHECKED_TWINS = 1000
+WALK = 32  # moves, in which states grow apart from the first with their key
 _BATCH = 256
 
 _short = reprlib.Repr()
@@ -71,6 +72,7 @@ class Explorer:
 
     advice = "explore fewer with key=, a rule or a function that is equal for states that behave alike"
     key_fault = "the key is not exact"
+    walks = 32  # that go on from twins
 
     def __init__(self, step: Step, n_actions: int, key: Key | None = None, max_states: int = MAX_STATES) -> None:
         self.states: list[Any] = []
@@ -207,15 +209,38 @@ class Explorer:
         places = rng.permutation(sorted(self._twins))[:CHECKED_TWINS].tolist()
         for done, (number, slot) in enumerate(places):
             report("checking the key", done, len(places))
-            one = self.states[number]
-            other = self._twins[number, slot]
-            self.prepare([one, other])
-            action = self.difference(list(self._signatures(one)), list(self._signatures(other)))
-            if action is not None:
-                raise InputError(
-                    f"{self.key_fault}: {self.shown(one)} and {self.shown(other)} have the same key, "
-                    f"but differ in action {action}"
-                )
+            self.prepare([self.states[number], self._twins[number, slot]])
+            self._compare(self.states[number], self._twins[number, slot])
+        self._walk([self._twins[number, slot] for number, slot in places[: self.walks]], rng)
+
+    def _walk(self, walkers: list[Any], rng: np.random.Generator) -> None:
+        """Twins are one move from states that were expanded, and what a wrong key hides may lie much further off."""
+        for _ in range(WALK if walkers else 0):
+            self.prepare(walkers)
+            walkers = [self._successor(state, rng) for state in walkers]
+            numbers = [self.numbers[Ending.NONE].get(self.key_for(state, False)) for state in walkers]
+            if None in numbers:
+                lost = self.shown(walkers[numbers.index(None)])
+                raise InputError(f"{self.key_fault}: {lost} can be reached, but its key was not")
+            firsts = [self.states[number] for number in numbers if number is not None]
+            self.prepare(firsts + walkers)
+            for one, other in zip(firsts, walkers, strict=True):
+                self._compare(one, other)
+
+    def _successor(self, state: Any, rng: np.random.Generator) -> Any:
+        """One that does not end the episode; `state` itself if there is none. It has been stepped without fault."""
+        for action in rng.permutation(self._n_actions).tolist():
+            if ahead := [target for chance, target, _, ends in self._step(state, action) if chance and not ends]:
+                return ahead[rng.integers(len(ahead))]
+        return state
+
+    def _compare(self, one: Any, other: Any) -> None:
+        action = self.difference(list(self._signatures(one)), list(self._signatures(other)))
+        if action is not None:
+            raise InputError(
+                f"{self.key_fault}: {self.shown(one)} and {self.shown(other)} have the same key, "
+                f"but differ in action {action}"
+            )
 
     def _signatures(self, state: Any) -> Iterator[Hashable]:
         """For each action, its expected reward and its chance of reaching each key; None if the state lacks it."""

@@ -8,12 +8,11 @@ import numpy as np
 from gridabs._util.arrays import Flags, Floats, Numbers
 from gridabs.errors import InputError
 from gridabs.features.rules import Expression
-from gridabs.sources.exploration.explorer import CHECKED_TWINS, Explorer, Key, Outcome
+from gridabs.sources.exploration.explorer import CHECKED_TWINS, WALK, Explorer, Key, Outcome
 from gridabs.sources.worlds.stepping import CHUNK, Dynamics, Stepped, as_fields, step_all
 from gridabs.sources.worlds.table import StateTable
 
-WALK = 32  # moves from the first state of a key, in which others with some key grow apart from theirs
-CHECKED_AFTER = (1, 2, 4, 8, 16, 32)
+CHECKED_AFTER = (1, 2, 4, 8, 16, WALK)  # moves of a walk
 
 
 class RuleKey:
