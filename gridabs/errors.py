@@ -31,6 +31,7 @@ class Cause(StrEnum):
     SERVER_DOWN = "server_down"
     MODEL_MISSING = "model_missing"
     UNAUTHORISED = "unauthorised"
+    OUT_OF_CREDIT = "out_of_credit"
     TIMEOUT = "timeout"
     BUSY = "busy"
     DISCONNECTED = "disconnected"

@@ -41,6 +41,7 @@ class Description:
         patience: Settings that decide only whether it succeeds, such as a timeout. They leave its seeds as they are.
         inner: The description of the plug-in that it wraps.
         calls: The calls of `model` that one grouping takes, if every first reply is usable.
+        concurrency: How many threads may call it at once. Its results must not depend on that.
 
     Example:
         >>> def by_table(mdp, rng): ...
@@ -52,11 +53,12 @@ class Description:
     patience: Json = None
     inner: Description | None = None
     calls: int = 1
+    concurrency: int = 1
 
     @classmethod
     def around(cls, inner: Description, settings: Json, samples: int = 1) -> Description:
         """The description of a wrapper with its own `settings`, which draws that many `samples` from `inner`."""
-        return cls(settings, inner.model, inner=inner, calls=samples * inner.calls)
+        return cls(settings, inner.model, inner=inner, calls=samples * inner.calls, concurrency=inner.concurrency)
 
 
 def describe_fields(kind: str, plugin: DataclassInstance) -> Description:

@@ -17,6 +17,7 @@ providers:
       - {name: "llama3.3:70b", family: llama, size: 70}
     prompt: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]
     answer_format: free
+    restate: true
 samples: 20
 planners:
   - {name: mcts, simulations: [8, 16, 32, 64, 128, 256, 512], depth: [8, 16, 32, 64, 128], c: 1.4}

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -15,11 +16,14 @@ from gridabs._util import checks
 from gridabs._util.json_data import Json
 from gridabs._util.secrets import redact
 from gridabs._util.text import printable
+from gridabs._util.threads import checked_concurrency
 from gridabs.chat import journal
-from gridabs.chat.backends.langchain import backend_for
-from gridabs.chat.backends.ollama import Ollama
-from gridabs.chat.calls import ADVICE, FINAL_FAULTS, SERVER_FAULTS, TRANSIENT_FAULTS, Backend, Call, Fault, Request
+from gridabs.chat.backends.base import THINKING_LEVELS, Connection
+from gridabs.chat.backends.names import backend_for
+from gridabs.chat.calls import Call, Request
+from gridabs.chat.faults import FINAL_FAULTS, SERVER_FAULTS, TRANSIENT_FAULTS, Fault
 from gridabs.chat.schemas import Schema, split_thinking
+from gridabs.chat.traffic import traffic_at
 from gridabs.errors import Cause, GridAbsError, InputError, LimitError, ProviderError, ServerError
 
 T = TypeVar("T")
@@ -32,14 +36,16 @@ class Chat:
     """A chat model, with the deadline and the attempts that each question gets.
 
     Args:
-        model: An Ollama model's name, or any LangChain chat model.
-        base_url: The Ollama server. It defaults to OLLAMA_HOST, then to this machine.
+        model: A name, such as `openai:qwen3-32b`, which without a prefix is Ollama's; or any LangChain chat model.
+        base_url: The server. For Ollama it defaults to OLLAMA_HOST, then to this machine; otherwise to the vendor's.
+        api_key_env: The environment variable that holds the key. The vendor's own is read only for its own address.
         timeout: The seconds that one call may take in all.
         attempts: The calls that one question may take.
-        max_tokens: For Ollama: the budget of a reply with its thinking. By default it follows from the question.
-        temperature: For Ollama. By default the model's own, or 0.8.
-        think: For Ollama: True, False, "low", "medium" or "high". By default a model thinks if it can.
-        options: Ollama's own, such as `top_p` or `num_ctx`.
+        concurrency: The calls that `evaluate` and studies make at once; by default 4 to a vendor, and otherwise 1.
+        max_tokens: The budget of a reply with its thinking. By default it follows from the question.
+        temperature: By default the model's own; for Ollama, otherwise 0.8.
+        think: True, False, or a level such as "low" or "max". By default a model thinks if it can.
+        options: The back end's own, such as `top_p` or `num_ctx`.
     """
 
     def __init__(
@@ -47,8 +53,10 @@ class Chat:
         model: object,
         *,
         base_url: str | None = None,
+        api_key_env: str | None = None,
         timeout: float = 600,
         attempts: int = 3,
+        concurrency: int | None = None,
         max_tokens: int | None = None,
         temperature: float | None = None,
         think: bool | str | None = None,
@@ -58,16 +66,21 @@ class Chat:
         self.attempts = checks.whole("attempts", attempts, 1, 1000)
         if not isinstance(options, Mapping | None):
             raise InputError(f"options must be a mapping, such as {{'top_p': 0.9}}, not {options!r}")
-        chosen = dict(options or {})
-        if max_tokens is not None:
-            chosen["num_predict"] = checks.whole("max_tokens", max_tokens)
-        if temperature is not None:
-            chosen["temperature"] = checks.real("temperature", temperature, 0, 100)
-        self._backend: Backend
-        if isinstance(model, str):
-            self._backend = Ollama(model, base_url, self.timeout, think, chosen)
-        else:
-            self._backend = backend_for(model, base_url, self.timeout, think, chosen)
+        if api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z\d_]{0,63}|[a-z_]{1,30}", str(api_key_env)):
+            # It is not repeated, as it may be the key itself.
+            raise InputError("api_key_env must be the name of an environment variable, such as MY_KEY, and not a key")
+        connection = Connection(
+            model="",
+            base_url=base_url,
+            api_key_env=api_key_env,
+            timeout=self.timeout,
+            max_tokens=None if max_tokens is None else checks.whole("max_tokens", max_tokens),
+            temperature=None if temperature is None else checks.real("temperature", temperature, 0, 100),
+            think=think if isinstance(think, bool | None) else checks.one_of("think", think, THINKING_LEVELS),
+            options=dict(options or {}),
+        )
+        self._backend = backend_for(model, connection)
+        self.concurrency = checked_concurrency(concurrency) or self._backend.concurrency
 
     @property
     def name(self) -> str:
@@ -122,6 +135,8 @@ class Chat:
         """
 
         def read(call: Call) -> list[float] | None:
+            if call.thinking.strip() or call.reply.strip().startswith(("<think", "<|channel|>")):
+                raise Fault(Cause.NO_PROBABILITIES, "the model thinks first, although it was told not to")
             if not call.probabilities:
                 raise Fault(Cause.NO_PROBABILITIES, "the reply came with no token probabilities")
             found: dict[str, float] = {}
@@ -136,13 +151,35 @@ class Chat:
 
         return self._attempt(Request(prompt, 1, 1, first_token=True), read, [])
 
+    def obstacle(self, prompt: str, *, schema: Schema | None = None, tokens: int = 512, may_ask: bool) -> str | None:
+        """Why a question cannot fit, if that is known without putting it.
+
+        Args:
+            prompt: As for `ask`.
+            schema: As for `ask`.
+            tokens: As for `ask`.
+            may_ask: Whether the server may be asked for the model's window. If it cannot say, that raises an error.
+
+        Returns:
+            The reason, or None.
+        """
+        try:
+            self._backend.check(Request(prompt, 1, tokens, schema), may_ask)
+        except Exception as error:
+            fault = Fault.of(error)
+            if fault.cause is not Cause.TOO_LONG:
+                raise self._failure(fault.cause, 1, [], self._redact(str(fault))) from None
+            return str(fault)
+        return None
+
     def _attempt(self, request: Request, read: Callable[[Call], T], calls: list[Call]) -> T:
         # Journalled attempts go first, so that a resumed question does not redo the timeouts that came before them.
         waiting = [replace(request, seed=request.seed + offset) for offset in range(self.attempts)]
         waiting.sort(key=lambda request: self._recall(request) is None)
         made = 0
         while True:
-            call = self._recall(waiting[0]) or self._call(waiting[0])
+            pause = min(2.0**made, LONGEST_PAUSE, self.timeout / 4)
+            call = self._recall(waiting[0]) or self._call_in_turn(waiting[0], pause)
             calls.append(call)
             made += 1
             if call.cause is None:
@@ -154,13 +191,30 @@ class Chat:
             transient = call.cause in TRANSIENT_FAULTS
             if made == self.attempts or call.cause in FINAL_FAULTS or (request.greedy and not transient):
                 raise self._failure(call.cause, made, calls, call.error)
-            if transient:  # the seed is kept, so that a server's hiccup does not change the result
-                time.sleep(min(2.0 ** (made - 1), LONGEST_PAUSE, self.timeout / 4))
-            else:
+            # After a server's hiccup the seed is kept, so that it does not change the result.
+            if not transient:
                 del waiting[0]
+            elif call.cause is not Cause.BUSY:  # which has paused all calls already
+                time.sleep(pause)
 
-    def _call(self, request: Request) -> Call:
-        """One call, on a thread that is left behind at the deadline: clients only time each chunk, if that."""
+    def _call_in_turn(self, request: Request, pause: float) -> Call:
+        """One attempt. Finding the server busy with our own other calls is none, or concurrency would cost samples."""
+        traffic = traffic_at(self._backend.server or self.name)
+        while True:
+            with traffic.turn() as turn:
+                call, asked_for = self._call(request)
+                if call.cause is not Cause.BUSY:
+                    traffic.served()
+                    return call
+                traffic.busy(pause if asked_for is None else min(asked_for, self.timeout))
+            if not turn.had_company:
+                return call
+
+    def _call(self, request: Request) -> tuple[Call, float | None]:
+        """One call, and any pause that the server asks for.
+
+        It runs on a thread that is left behind at the deadline: clients only time each chunk, if that.
+        """
         progress = Call(request.prompt, request.seed)
         abandoned = threading.Event()
         faults: list[Fault] = []
@@ -189,7 +243,7 @@ class Chat:
             call.error = self._redact(str(faults[0]))
         elif (store := journal.current.get()) is not None:
             store.put(self._key(request), call.to_record())
-        return call
+        return call, faults[0].wait if faults else None
 
     def _recall(self, request: Request) -> Call | None:
         store = journal.current.get()
@@ -200,7 +254,7 @@ class Chat:
         return hashlib.sha256(json.dumps([self.settings, asdict(request)], sort_keys=True).encode()).hexdigest()
 
     def _redact(self, message: str) -> str:
-        for secret in sorted(filter(None, self._backend.secrets), key=len, reverse=True):
+        for secret in sorted(filter(None, self._backend.secrets()), key=len, reverse=True):
             message = message.replace(secret, "***")
         return printable(redact(message))[:500]
 
@@ -213,7 +267,7 @@ class Chat:
         server = self._backend.server
         who = f"{self.name} at {server}" if server else self.name
         tries = f" after {made} attempts" if made > 1 else ""
-        advice = ADVICE[cause].format(model=self.name)
+        advice = self._backend.advice(cause)
         record = {**self.settings, "cause": cause.value, "calls": [call.to_record() for call in calls]}
         return kind(f"{who} failed{tries}: {problem}; {advice}", record, cause=cause, server=server)
 

@@ -7,7 +7,7 @@ from typing import TypeAlias, TypeVar
 import pydantic
 
 from gridabs._util.json_data import Json
-from gridabs.chat.calls import Fault
+from gridabs.chat.faults import Fault
 from gridabs.errors import Cause
 
 Schema: TypeAlias = dict[str, Json]

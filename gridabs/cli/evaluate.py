@@ -9,14 +9,14 @@ import typer
 from gridabs import evaluation, providers
 from gridabs._util.json_data import plain
 from gridabs.cli import common
-from gridabs.cli.prompt import AnswerFormat, Number, Part, Prompts, llm_option, prompt_options
+from gridabs.cli.prompt import AnswerFormat, Examples, Number, Part, Prompts, llm_option, prompt_options
 from gridabs.errors import InputError
 from gridabs.evaluation.evaluating import DEFAULT_PROVIDERS
 from gridabs.providers import ProviderLike
 from gridabs.providers.asking import registry
 from gridabs.spec import Spec
 
-_CHAT_OPTIONS = ("base_url", "timeout", "attempts", "max_tokens", "temperature", "think")
+_CHAT_OPTIONS = ("base_url", "api_key_env", "timeout", "attempts", "max_tokens", "temperature", "think")
 
 
 def evaluate(
@@ -25,7 +25,8 @@ def evaluate(
     provider: Annotated[
         list[str] | None,
         typer.Option(
-            help="exact, random, llm:MODEL, my_module:my_function, ... Repeat it for more. Default: exact and random."
+            help="exact, random, rule:TEXT, llm:MODEL, llm:openai:MODEL, my_module:my_function, ... "
+            "Repeat it for more. Default: exact and random."
         ),
     ] = None,
     planner: Annotated[
@@ -50,7 +51,15 @@ def evaluate(
     prompts: Prompts = None,
     part: Part = None,
     answer_format: AnswerFormat = None,
-    base_url: Annotated[str | None, llm_option("The Ollama server; OLLAMA_HOST or this machine unless given.")] = None,
+    examples: Examples = None,
+    restate: Annotated[bool | None, llm_option("Have every free answer restated, as the thesis does.")] = None,
+    base_url: Annotated[
+        str | None, llm_option("The server; unless given, OLLAMA_HOST, this machine or the vendor's.")
+    ] = None,
+    api_key_env: Annotated[str | None, llm_option("The environment variable that holds the server's key.")] = None,
+    concurrency: Annotated[
+        int | None, llm_option("Calls at once; unless given, 4 to a vendor and otherwise 1.")
+    ] = None,
     timeout: Annotated[float | None, llm_option("Seconds that one call may take; 600 unless given.")] = None,
     attempts: Annotated[int | None, llm_option("Calls that one answer may take; 3 unless given.")] = None,
     max_tokens: Annotated[int | None, llm_option("The token budget of a reply, thinking included.")] = None,
@@ -83,6 +92,7 @@ def evaluate(
             max_steps=max_steps,
             seed=seed,
             workers=workers,
+            concurrency=concurrency,
             progress=progress,
         )
     print(json.dumps(result.to_dict(), default=plain) if as_json else result)
@@ -91,7 +101,7 @@ def evaluate(
 def _providers(context: typer.Context) -> list[ProviderLike]:
     """The providers named, with the LLM options applied to each `llm:MODEL`, also inside a wrapper."""
     given = context.params
-    options = {name: given[name] for name in (*_CHAT_OPTIONS, "feedback") if given[name] is not None}
+    options = {name: given[name] for name in (*_CHAT_OPTIONS, "feedback", "restate") if given[name] is not None}
     options |= prompt_options(context)
     if given["best_by"] is not None and given["best_of"] is None:
         raise InputError("--best-by needs --best-of")

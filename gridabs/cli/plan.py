@@ -30,6 +30,9 @@ def plan(
     ] = None,
     provider: Annotated[str | None, typer.Option(help="Plan with this provider's grouping.")] = None,
     out: Annotated[Path | None, typer.Option(help="Also draw the plan to this .png, .svg or .pdf file.")] = None,
+    reasoning: Annotated[
+        bool, typer.Option("--reasoning", help="Print what the model of rap or cot made of it.")
+    ] = False,
     max_steps: common.MaxSteps = None,
     seed: common.Seed = 0,
     slip: common.Slip = None,
@@ -53,6 +56,10 @@ def plan(
     print(printable(_summary(mdp, spec.name, played, getattr(made, "work_unit", "simulations"))))
     names = [str(action) if mdp.action_names is None else mdp.action_names[action] for action in played.actions]
     print(*map(printable, names), sep="\n" if mdp.coordinates is None else " ")
+    if played.unanswered:
+        print(f"The model left {played.unanswered:.0%} of the questions unanswered; there, all choices counted alike.")
+    if reasoning:
+        print("", *map(printable, played.reasoning or ["This planner gives no reasons."]), sep="\n")
     if mdp.coordinates is not None:
         print(f"\n{draw_text(mdp, grouping, path=played.states, color=common.wants_color())}")
     if out is not None:

@@ -17,6 +17,7 @@ def llm_option(text: str) -> Any:
 Number = Annotated[int | None, llm_option("The prompt's number, from 0 to 11; 11 unless given.")]
 Prompts = Annotated[Path | None, llm_option("A YAML file of your own prompt parts and compositions.")]
 AnswerFormat = Annotated[str | None, llm_option("clusters (the default), labels, free, rule or any-rule.")]
+Examples = Annotated[int | None, llm_option("Solved examples to show first, up to 3.")]
 Part = Annotated[
     list[str] | None,
     llm_option("PART=ID replaces a part of the prompt, as in representation=neighbours or context=test1,test3."),
@@ -30,6 +31,7 @@ def prompt(
     prompts: Prompts = None,
     part: Part = None,
     answer_format: AnswerFormat = None,
+    examples: Examples = None,
     slip: common.Slip = None,
     step_cost: common.StepCost = None,
     start: common.Start = None,
@@ -44,7 +46,7 @@ def prompt(
 
 def prompt_options(context: typer.Context) -> dict[str, Any]:
     """The arguments of `Prompt` that a command was given."""
-    given = {name: context.params[name] for name in ("prompt", "prompts", "answer_format")}
+    given = {name: context.params[name] for name in ("prompt", "prompts", "answer_format", "examples")}
     options = {name: value for name, value in given.items() if value is not None}
     if context.params["part"]:
         changes = {}

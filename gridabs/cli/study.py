@@ -21,7 +21,7 @@ study = typer.Typer(no_args_is_help=True, help="Run a whole study, and report on
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder for the results. The same command resumes.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only print the calls and episodes that are left.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only print the calls, tokens and episodes that are left.")]
 Workers = Annotated[int | None, typer.Option(help="Threads that play; all cores unless given.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
 
@@ -39,7 +39,12 @@ def run(
     ] = None,
     server: Annotated[
         list[str] | None,
-        typer.Option(metavar="URL", help="Call this Ollama server instead. Repeat it to share the calls."),
+        typer.Option(
+            "--server", "--base-url", metavar="URL", help="Call this server instead. Repeat it to share the calls."
+        ),
+    ] = None,
+    concurrency: Annotated[
+        int | None, typer.Option(help="Calls at once to each server, instead of the file's.")
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -47,7 +52,8 @@ def run(
     """Run what is left of the study that SETTINGS describes."""
     from gridabs.study import plan
 
-    _carry_out(plan(settings, models=model, servers=server), out, dry_run, workers, scheduler, retry_failed)
+    planned = plan(settings, models=model, servers=server, concurrency=concurrency)
+    _carry_out(planned, out, dry_run, workers, scheduler, retry_failed)
 
 
 @study.command("import")
@@ -99,7 +105,7 @@ def _carry_out(
     from gridabs import study
 
     if dry_run:
-        print(f"{plan}\nLeft to run:\n{study.estimate(plan, out, retry_failed=retry_failed)}")
+        print(f"{plan}\nLeft to run:\n{study.estimate(plan, out, retry_failed=retry_failed, ask_servers=True)}")
         return
     if out is None:
         raise InputError("name a folder for the results with --out DIR, or ask for a --dry-run")

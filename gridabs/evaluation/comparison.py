@@ -38,6 +38,7 @@ class PlannerSummary(TypedDict):
     share_interval: list[float | None] | None
     solved: float  # the share of the episodes
     simulations: int
+    unanswered: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,6 +101,11 @@ class Comparison(Tabular):
         shown = {*MAIN_MEASURES, *("chance" if name.startswith("chance") else name for name in self.measures)}
         for row in self.rows:
             notes += [note[0].upper() + note[1:].replace("_", " ", 1) + "." for note in row.shown.notes(shown)]
+            for planner, played in row.episodes.items():
+                if played.unanswered:
+                    notes.append(
+                        f"With {row.provider}, {played.unanswered:.0%} of {planner}'s questions had no answer."
+                    )
             untried = [own for own in row.speed_up.values() if isinstance(own, Untried)]
             notes += [f"{'Too lossy' if own.is_lossy else 'Speed-ups are left out'}: {own.reason}." for own in untried]
             stuck = [own for own in row.speed_up.values() if isinstance(own, SpeedUp) and own.identity.work is None]
@@ -210,6 +216,7 @@ class Comparison(Tabular):
             share_interval=[share(end) for end in interval] if interval and self.optimum.shares else None,
             solved=played.share_solved,
             simulations=played.simulations,
+            unanswered=played.unanswered,
         )
 
     def _return_cell(self, summary: Summary, planner: str) -> str:

@@ -1,16 +1,17 @@
 """The main job: score each provider's grouping, and see whether it pays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from gridabs._util import checks
 from gridabs._util.progress import Progress
-from gridabs._util.threads import worker_count
+from gridabs._util.threads import checked_concurrency, in_order, worker_count
 from gridabs.abstraction import Abstraction, as_abstraction
 from gridabs.errors import ProviderError
 from gridabs.evaluation.comparison import CONTROLS, MAIN_MEASURES, Comparison
-from gridabs.evaluation.jobs import MAX_SAMPLES, Control, PlayJob, SampleJob, score_once
+from gridabs.evaluation.jobs import MAX_SAMPLES, Control, PlayJob, Sample, SampleJob, score_once
 from gridabs.evaluation.payoff import Payoff, Trial
 from gridabs.evaluation.rows import ByPlanner, Row
 from gridabs.evaluation.work import Agent
@@ -18,7 +19,7 @@ from gridabs.mdp import MDP, check_mdp
 from gridabs.planners.base import CompiledPlanner, Planner
 from gridabs.planners.names import as_planner
 from gridabs.planners.playing import MAX_EPISODES
-from gridabs.plugins import name_of
+from gridabs.plugins import description_of, name_of
 from gridabs.providers.asking import ProviderLike, as_provider
 from gridabs.scores.scoring import ALWAYS_GIVEN, ON_REQUEST
 from gridabs.solving.horizon import Optimum, checked_limit
@@ -44,6 +45,7 @@ def evaluate(
     max_steps: int | None = None,
     seed: int = 0,
     workers: int | None = None,
+    concurrency: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Say of each provider's grouping how much value it keeps, and how much work it saves.
@@ -59,6 +61,7 @@ def evaluate(
         max_steps: The move limit; by default `move_limit(mdp)`.
         seed: Sample `i` is `abstract(mdp, provider, seed=seed + i)`, and episodes and runs start from `seed`.
         workers: Threads that play and learn; by default all cores.
+        concurrency: The samples that a provider which asks a model draws at once; by default its own number.
         progress: Told of the current stage, the work done in it, and its total.
 
     Returns:
@@ -76,6 +79,7 @@ def evaluate(
     seed = checks.seed(seed)
     max_steps = checked_limit(mdp, max_steps)
     checks.optional_function("progress", progress)
+    concurrency = checked_concurrency(concurrency)
     columns = _columns(measures)
     given = [provider for provider in checks.listed("providers", providers) if not _is_control(provider)]
     asked = {name: as_provider(provider) for name, provider in _by_name(given, taken=CONTROLS).items()}
@@ -103,7 +107,10 @@ def evaluate(
     identity = as_abstraction(mdp, None)
     rows = [Row(control.value, [identity], mdp, score_once(mdp, identity, needed), [0.0]) for control in CONTROLS]
     for name, provider in asked.items():
-        rows += _sample_rows(result, name, provider, samples, needed, progress)
+        description = description_of(provider)
+        threads = concurrency if concurrency and description.model else description.concurrency
+        drawn = in_order(partial(_draw, mdp, provider, seed, needed), samples, threads)
+        rows += _sample_rows(result, name, drawn, samples, progress)
 
     groupings = [None if row.provider == Control.GROUND else row.abstraction for row in rows]
     distinct = dict(zip(groupings, rows, strict=True))  # equal partitions are played once
@@ -147,20 +154,26 @@ def _by_name(items: list[T], taken: tuple[str, ...] = ()) -> dict[str, T]:
     return named
 
 
+def _draw(mdp: MDP, provider: ProviderLike, seed: int, needed: set[str], index: int) -> Sample | ProviderError:
+    try:
+        return SampleJob((seed + index) % 2**64, needed).run(mdp, provider)
+    except ProviderError as error:
+        return error
+
+
 def _sample_rows(
-    result: Comparison, name: str, provider: ProviderLike, samples: int, needed: set[str], progress: Progress | None
+    result: Comparison, name: str, drawn: Iterator[Sample | ProviderError], samples: int, progress: Progress | None
 ) -> list[Row]:
-    """One row for each distinct sample of `provider`. Failures go to `result`."""
+    """One row for each distinct sample that is `drawn`. Failures go to `result`."""
     rows: dict[Abstraction, Row] = {}
     for index in range(samples):
         if progress is not None:
             progress(f"asking {name}", index, samples)
-        try:
-            sample = SampleJob((result.seed + index) % 2**64, needed).run(result.mdp, provider)
-        except ProviderError as error:
+        sample = next(drawn)
+        if isinstance(sample, ProviderError):
             if index == samples - 1 and not rows:
-                raise
-            result.failures.append((name, error))
+                raise sample
+            result.failures.append((name, sample))
             continue
         row = rows.setdefault(sample.abstraction, Row(name, [], result.mdp, sample.score))
         row.samples.append(sample.abstraction)

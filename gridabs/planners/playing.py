@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -32,6 +32,7 @@ class Episodes:
         solved: [episodes] Whether it ended in a goal.
         simulations: The total that the planner ran.
         max_steps: The move limit.
+        unanswered: The share of the planner's questions to a model that got no answer; None if it put none.
     """
 
     returns: Floats
@@ -39,6 +40,7 @@ class Episodes:
     solved: Flags
     simulations: int
     max_steps: int
+    unanswered: float | None = None
 
     @property
     def mean(self) -> float:
@@ -71,7 +73,8 @@ class Episodes:
         return float(self.solved.mean())
 
     def __repr__(self) -> str:
-        return f"<{len(self.returns):,} episodes: mean return {self.mean:.4g}, {self.share_solved:.0%} solved>"
+        text = f"{len(self.returns):,} episodes: mean return {self.mean:.4g}, {self.share_solved:.0%} solved"
+        return f"<{text}, {self.unanswered:.0%} of the questions unanswered>" if self.unanswered else f"<{text}>"
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ class Trajectory:
         total: The discounted return.
         solved: Whether it ended in a goal.
         simulations: The total that the planner ran.
+        unanswered: As for `Episodes`.
+        reasoning: What a planner that asks a model has to say of its plans.
     """
 
     states: list[int]
@@ -93,6 +98,28 @@ class Trajectory:
     total: float
     solved: bool
     simulations: int
+    unanswered: float | None = None
+    reasoning: list[str] = field(default_factory=list)
+
+
+class _Log:
+    """What Python policies report in their attributes `questions`, `unanswered` and `reasoning`."""
+
+    def __init__(self) -> None:
+        self.latest: object = None
+        self._questions = 0
+        self._unanswered = 0
+
+    def follow(self, policy: object) -> None:
+        """Count the latest episode's policy, and turn to the next."""
+        self._questions += getattr(self.latest, "questions", 0)
+        self._unanswered += getattr(self.latest, "unanswered", 0)
+        self.latest = policy
+
+    def unanswered(self) -> float | None:
+        """The share over all episodes, once they have ended."""
+        self.follow(None)
+        return self._unanswered / self._questions if self._questions else None
 
 
 def play(
@@ -134,7 +161,8 @@ def play(
     checks.optional_function("progress", progress)
     if not isinstance(planner, CompiledPlanner):
         workers = 1  # the user's code need not be thread-safe
-    new_agent = _agents(mdp, planner, abstraction, seed)
+    log = _Log()
+    new_agent = _agents(mdp, planner, abstraction, seed, log)
     agents = [new_agent() for _ in range(min(workers, episodes))]
     results = _blank_results(episodes)
     n_batches = 1 if workers == 1 and progress is None else min(episodes, 32 * workers)
@@ -148,7 +176,7 @@ def play(
                 progress(end - first)
 
     run_all(agents, work)
-    return Episodes(*results, sum(agent.simulations for agent in agents), max_steps)
+    return Episodes(*results, sum(agent.simulations for agent in agents), max_steps, log.unanswered())
 
 
 def trajectory(
@@ -167,7 +195,8 @@ def trajectory(
         Its states, actions and rewards.
     """
     max_steps = checked_limit(mdp, max_steps)
-    agent = _agents(mdp, as_planner(planner), abstraction, checks.seed(seed))()
+    log = _Log()
+    agent = _agents(mdp, as_planner(planner), abstraction, checks.seed(seed), log)()
     returns, steps, solved = _blank_results(1)
     moves: list[tuple[int, int]] = []
     last_state = agent.play(seed, 0, 1, max_steps, returns, steps, solved, moves)
@@ -179,6 +208,8 @@ def trajectory(
         total=float(returns[0]),
         solved=bool(solved[0]),
         simulations=agent.simulations,
+        reasoning=list(getattr(log.latest, "reasoning", ())),
+        unanswered=log.unanswered(),
     )
 
 
@@ -186,19 +217,20 @@ def _blank_results(episodes: int) -> tuple[Floats, Longs, Flags]:
     return np.zeros(episodes), np.zeros(episodes, np.int64), np.zeros(episodes, np.bool_)
 
 
-def _agents(mdp: MDP, planner: Planner, abstraction: Grouping, seed: int) -> AgentFactory:
+def _agents(mdp: MDP, planner: Planner, abstraction: Grouping, seed: int, log: _Log) -> AgentFactory:
     check_mdp(mdp)
     abstraction = None if abstraction is None else as_abstraction(mdp, abstraction)
     if isinstance(planner, CompiledPlanner):
         return planner.agents(mdp, abstraction)
-    return lambda: _core.PythonAgent(mdp.kernel, lambda episode: _policy(mdp, planner, abstraction, seed, episode))
+    return lambda: _core.PythonAgent(mdp.kernel, lambda episode: _policy(mdp, planner, abstraction, seed, episode, log))
 
 
 def _policy(
-    mdp: MDP, planner: PythonPlanner, abstraction: Abstraction | None, seed: int, episode: int
+    mdp: MDP, planner: PythonPlanner, abstraction: Abstraction | None, seed: int, episode: int, log: _Log
 ) -> Callable[[int], tuple[int | None, int]]:
     """A Python planner's policy for one episode, as the core calls it: from a state to a pair and the work done."""
     policy = guarded("planner", planner, planner, mdp, abstraction, np.random.default_rng([seed, episode]))
+    log.follow(policy)
     counted = 0
 
     def choose(state: int) -> tuple[int | None, int]:

@@ -65,6 +65,7 @@ class PlayRow(NamedTuple):
     error: str | None = None
     work_seconds: float = 0.0
     finished_at: str = ""
+    unanswered: float | None = None  # the share of a planner's questions to a model
     effort: str | None = None  # a learner's, as JSON
 
 

@@ -39,7 +39,8 @@ CREATE INDEX replies_by_seed ON replies (seed);
 CREATE TABLE plays (
     sweep TEXT NOT NULL, grouping TEXT NOT NULL, seed INTEGER NOT NULL,
     mean_return REAL, return_sd REAL, mean_steps REAL, solved REAL, simulations INTEGER,
-    cause TEXT, error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL, effort TEXT,
+    cause TEXT, error TEXT, work_seconds REAL NOT NULL, finished_at TEXT NOT NULL,
+    unanswered REAL, effort TEXT,
     PRIMARY KEY (sweep, grouping)
 );
 PRAGMA application_id = {APPLICATION};
@@ -50,6 +51,7 @@ COMMIT;
 _FROM_FORMAT_1 = (
     "ALTER TABLE samples ADD COLUMN aid TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE samples ADD COLUMN chance_merit REAL",
+    "ALTER TABLE plays ADD COLUMN unanswered REAL",
     "ALTER TABLE plays ADD COLUMN effort TEXT",
     f"PRAGMA user_version = {FORMAT}",
 )

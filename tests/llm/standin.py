@@ -1,28 +1,34 @@
-"""A stand-in for an Ollama server on loopback, which answers or fails as a test tells it to."""
+"""A stand-in for a chat server on loopback, which answers or fails as a test tells it to."""
 
 import contextlib
 import json
 import math
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.llm.apis import SHAPES
 
 MODEL = "stand-in:1b"
 DIGEST = "0123abcd" * 8
 
 
 class Reply:
-    """A streamed reply. With `finish=None` the stream just ends, as Ollama's does after 31 equal tokens."""
+    """A reply in the API that was asked. With `finish=None`, Ollama's stream just ends."""
 
     def __init__(self, text="", *, finish="stop", thinking="", chances=None, prompt_tokens=50):
         self.text, self.finish, self.thinking = text, finish, thinking
-        self.chances, self.prompt_tokens = chances, prompt_tokens
+        self.prompt_tokens = prompt_tokens
+        self.top = [{"token": token, "logprob": math.log(chance)} for token, chance in (chances or {}).items()]
 
     def send(self, http):
+        if http.shape is not None:
+            http.json(http.shape(self, http.body))
+            return
         http.begin()
         if self.thinking:
             http.chunk("", thinking=self.thinking)
-        top = [{"token": token, "logprob": math.log(chance)} for token, chance in (self.chances or {}).items()]
-        http.chunk(self.text[:5], **({"logprobs": [{**top[0], "top_logprobs": top}]} if top else {}))
+        http.chunk(self.text[:5], **({"logprobs": [{**self.top[0], "top_logprobs": self.top}]} if self.top else {}))
         http.chunk(self.text[5:])
         if self.finish:
             http.chunk("", done=True, done_reason=self.finish, prompt_eval_count=self.prompt_tokens, eval_count=7)
@@ -30,11 +36,23 @@ class Reply:
 
 
 class Status:
-    def __init__(self, code, message="failed"):
+    def __init__(self, code, message="failed", retry_after=None):
         self.code, self.message = code, message
+        self.headers = {} if retry_after is None else {"Retry-After": retry_after}
 
     def send(self, http):
-        http.json({"error": self.message}, self.code)
+        error = self.message if http.shape is None else {"code": self.code, "message": self.message}
+        http.json({"error": error}, self.code, self.headers)
+
+
+class Stuck:
+    """Ends unannounced after 31 equal tokens, as Ollama does."""
+
+    def send(self, http):
+        http.begin()
+        for _ in range(31):
+            http.chunk("1")
+        http.end()
 
 
 class Hang:
@@ -71,6 +89,14 @@ class Killed:
         if self.runner:
             http.line({"error": "model runner has unexpectedly stopped"})
             http.end()
+
+
+@contextlib.contextmanager
+def closed_port():
+    """The URL of a port of our own on which nothing listens."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{closed.getsockname()[1]}"
 
 
 class StandIn:
@@ -119,18 +145,27 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        if self.server.standin.only_chat:
+        standin = self.server.standin
+        names = standin.models or [MODEL]
+        if self.path == "/v1/models":
+            window = standin.shown["model_info"]["llama.context_length"]
+            self.json({"data": [{"id": name, "max_model_len": window} for name in names]})
+        elif standin.only_chat or self.path != "/api/tags":
             self.json({"error": "no such page"}, 404)
-            return
-        self.json({"models": [{"model": name, "digest": DIGEST} for name in self.server.standin.models or [MODEL]]})
+        else:
+            self.json({"models": [{"model": name, "digest": DIGEST} for name in names]})
 
     def do_POST(self):
         standin = self.server.standin
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         standin.headers.append(self.headers)
         self.close_connection = True
+        self.body = body
+        self.shape = next((shape for end, shape in SHAPES.items() if self.path.split("?")[0].endswith(end)), None)
         with contextlib.suppress(ConnectionError):
-            if standin.models is not None and body["model"] not in standin.models:
+            if self.shape is None and not self.path.startswith("/api/"):
+                self.json({"error": "404 page not found"}, 404)
+            elif standin.models is not None and body["model"] not in standin.models:
                 self.json({"error": f"model '{body['model']}' not found"}, 404)
             elif self.path == "/api/show":
                 self.json(*(({"error": "no such page"}, 404) if standin.only_chat else (standin.shown,)))
@@ -139,13 +174,15 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 standin.reply_to(body).send(self)
 
-    def json(self, data, status=200):
-        self.begin(status)
+    def json(self, data, status=200, headers=None):
+        self.begin(status, headers)
         self.line(data)
         self.end()
 
-    def begin(self, status=200):
+    def begin(self, status=200, headers=None):
         self.send_response(status)
+        for name, value in {"Content-Type": "application/json", **(headers or {})}.items():
+            self.send_header(name, value)
         self.send_header("Transfer-Encoding", "chunked")
         self.send_header("Connection", "close")
         self.end_headers()

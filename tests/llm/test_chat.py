@@ -1,7 +1,6 @@
 import copy
 import json
 import pickle
-import socket
 import threading
 import traceback
 
@@ -18,7 +17,7 @@ from gridabs import chat
 from gridabs.chat.backends.ollama import SAMPLING
 from gridabs.errors import InputError, LimitError, ProviderError, ServerError
 from gridabs.providers import LLM
-from tests.llm.standin import DIGEST, MODEL, Hang, Killed, Reply, StandIn, Status, Trickle
+from tests.llm.standin import DIGEST, MODEL, Hang, Killed, Reply, StandIn, Status, Stuck, Trickle, closed_port
 from tests.models import corridor, open_grid
 
 MDP = corridor(4)
@@ -28,13 +27,14 @@ GOOD = json.dumps({"clusters": CLUSTERS})
 FAULTS = {
     "budget used up": (Reply(GOOD[:-8], finish="length"), "cut_off", "max_tokens"),
     "budget used up on valid JSON": (Reply(GOOD, finish="length"), "cut_off", "max_tokens"),
-    "stream ends unannounced": (Reply(GOOD, finish=None), "unfinished", "attempts"),
+    "stream ends unannounced": (Reply(GOOD, finish=None), "disconnected", "attempts"),
+    "stuck on one token": (Stuck(), "unfinished", "attempts"),
     "open JSON": (GOOD[:-8], "malformed", "schema"),
     "repeated key": ('{"clusters": [[0]], "clusters": [[1]]}', "malformed", "schema"),
     "boolean": ('{"clusters": [[0, true]]}', "malformed", "schema"),
     "string": ('{"clusters": [[0, "2"]]}', "malformed", "schema"),
     "float": ('{"clusters": [[0, 3.0]]}', "malformed", "schema"),
-    "thinking as the answer": (f"Hmm, it could be {GOOD}, or", "malformed", "think=False"),
+    "thinking as the answer": (f"Hmm, it could be {GOOD}, or", "malformed", "leave think unset"),
     "thinking never closed": (f"<think>{GOOD}", "empty", "max_tokens"),
     "only thinking": (Reply(thinking=GOOD), "empty", "max_tokens"),
     "thinking used the budget": (Reply(thinking=GOOD, finish="length"), "cut_off", "max_tokens"),
@@ -48,11 +48,7 @@ FAULTS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def pauses(monkeypatch):
-    taken = []
-    monkeypatch.setattr("gridabs.chat.client.time.sleep", taken.append)
-    return taken
+pytestmark = pytest.mark.usefixtures("pauses")
 
 
 def sample(server, seed=0, mdp=MDP, **options):
@@ -82,10 +78,8 @@ def test_the_deadline_hangs_up_and_keeps_what_came():
 
 
 def test_a_server_that_is_down_is_tried_with_growing_pauses(pauses):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        with pytest.raises(ServerError, match="ollama serve"):
-            gridabs.abstract(MDP, LLM(MODEL, base_url=f"127.0.0.1:{closed.getsockname()[1]}", attempts=4))
+    with closed_port() as url, pytest.raises(ServerError, match="ollama serve"):
+        gridabs.abstract(MDP, LLM(MODEL, base_url=url, attempts=4))
     assert pauses == [1, 2, 4]
 
 
@@ -253,7 +247,7 @@ def test_any_langchain_model():
     first, second = (gridabs.abstract(MDP, provider, seed=seed) for seed in range(2))
     assert (first.clusters, provider.name, first.record["options"]["temperature"]) == (CLUSTERS, "llm:Scripted", 0.5)
     assert first.record["reply"] != second.record["reply"]
-    with pytest.raises(InputError, match="for Ollama"):
+    with pytest.raises(InputError, match="set them on your model"):
         LLM(Scripted(answer=None), temperature=1)
 
 

@@ -156,3 +156,8 @@ def test_any_text_is_survived():
     for _ in range(2000):
         groups = parse_groups("".join(rng.choice(pieces, rng.integers(1, 12))))
         assert groups is None or all(group and all(type(state) is int for state in group) for group in groups)
+
+
+def test_two_records_with_one_label_are_declined():
+    assert parse_groups('[{"group": 0, "states": [0]}, {"group": 0, "states": [1]}]') is None
+    assert parse_groups('[{"group": 0, "states": [0]}, {"group": 1, "states": [1]}]') == [[0], [1]]

@@ -147,3 +147,21 @@ def test_the_command_prints_the_prompt(command):
     composition = Prompt(2).composition.changed({"background_contexts": ["test1", "test3"]})
     assert (composition.instruction, composition.background_contexts) == ("role1", ("test1", "test3"))
     assert done.stdout == Prompt(composition, answer_format="free").render(MDP) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "ids"),
+    [
+        ("instruction", "basic1 basic2 basic3 basic4 cot1 cot2 role2 gpt2 hierarchy1"),
+        ("context", "performance1 performance2 efficiency role1 background1 background2 background3 background4 test2"),
+        ("output", "out3 out5"),
+    ],
+)
+def test_the_parts_of_the_thesiss_first_round(kind, ids):
+    for mdp in (MDP, blocksworld.generate(2)):
+        texts = {Prompt({kind: name}).render(mdp) for name in ids.split()}
+        assert len(texts) == len(ids.split())
+
+
+def test_taxi_is_described_by_its_parts():
+    assert "passenger" in Prompt().render(gridabs.load("Taxi-v4"))

@@ -168,3 +168,27 @@ def test_the_command_explains_in_one_line(command):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "ollama pull nothing" in done.stderr
     assert "need --provider llm:MODEL" in command("evaluate", "GridAbs-3x3-none", "--feedback", 1).stderr
+
+
+def test_every_reply_is_restated_on_request():
+    with StandIn(str(EXACT), answer(EXACT)) as server:
+        found = sample(server, answer_format="free", restate=True)
+    assert (found.clusters, found.record["restated"], len(server.chats)) == (EXACT, True, 2)
+    assert str(EXACT) in server.prompts[1]
+
+
+@pytest.mark.parametrize("form", ["clusters", "labels", "free", "rule"])
+def test_solved_examples_are_shown_and_recorded_as_an_aid(form):
+    text = providers.llm.Prompt(answer_format=form, examples=3).render(MDP)
+    assert text.count("Its answer:") == 3
+    assert text.endswith(providers.llm.Prompt(answer_format=form).render(MDP))
+    assert providers.LLM(MODEL, answer_format=form, examples=3).aids == ["examples 3"]
+
+
+def test_an_example_is_solved_rightly_and_is_never_the_task():
+    with StandIn(answer(EXACT)) as server:
+        record = sample(server, examples=["GridAbs-3x3-perfect"]).record
+    other = gridabs.load("GridAbs-3x3-perfect")
+    assert f"Its answer: {answer(gridabs.abstract(other, 'exact').clusters)}" in record["prompt"]
+    assert record["aids"] == ["examples 1"]
+    assert "Its answer" not in providers.llm.Prompt(examples=[other.name]).render(other)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import gridabs
-from gridabs import chat, providers
-from gridabs.chat.backends.ollama import TEMPLATE_TOKENS, most_tokens
+from gridabs import chat, providers, study
+from gridabs.chat.backends.base import TEMPLATE_TOKENS, most_tokens
 from gridabs.envs import blocksworld
 from gridabs.errors import ProviderError, ServerError
 
@@ -41,8 +41,32 @@ def test_faults(real_model):
         gridabs.abstract(mdp, providers.LLM(real_model.name, base_url=real_model.url, max_tokens=3))
 
 
-def test_probabilities_and_seeds(real_model):
-    model = chat.Chat(real_model.name, base_url=real_model.url)
+def test_an_openai_compatible_server(command, real_model, tmp_path):
+    name = f"openai:{real_model.name}"
+    url = f"{real_model.url}/v1"
+    done = command(
+        "evaluate", "GridAbs-3x3-perfect", "--provider", f"llm:{name}", "--base-url", url,
+        "--answer-format", "labels", "--prompt", 1, "--json",
+    )  # fmt: skip
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["rows"][-1]["provider"].startswith(f"llm:{name}")
+
+    entry = {"name": "llm", "model": name, "base_url": url, "prompt": 1, "answer_format": "labels"}
+    settings = {"maps": "GridAbs-3x3-none", "providers": entry, "samples": 2, "planners": [], "concurrency": 2}
+    study.run(study.plan(settings), tmp_path / "out")
+    samples = study.results(tmp_path / "out").samples
+    assert (samples["reply_tokens"] > 0).tolist() == [True, True]
+
+    with pytest.raises(ProviderError, match="cut off after 3 tokens") as caught:
+        gridabs.abstract(gridabs.load("GridAbs-3x3-none"), providers.LLM(name, base_url=url, max_tokens=3, attempts=1))
+    record = caught.value.record
+    assert (record["cause"], record["reply"][0], record["reply_tokens"]) == ("cut_off", "{", 3)
+    assert record["prompt_tokens"] > 100
+
+
+@pytest.mark.parametrize("prefix", ["", "openai:"])
+def test_probabilities_and_seeds(real_model, prefix):
+    model = chat.Chat(prefix + real_model.name, base_url=real_model.url)
     chances = model.probabilities("Is ice cold? Answer Yes or No.", ["Yes", "No"])
     assert sum(chances) == pytest.approx(1)
     assert chances[0] != chances[1]

@@ -127,6 +127,34 @@ def test_many_choices_and_unanswered_questions():
     assert (judge.asked, judge.unanswered) == (2, 1)
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [Reply("", thinking="We", chances={"We": 0.9}), Reply("The", chances={"The": 0.9})],
+    ids=["thinks", "talks"],
+)
+def test_a_model_that_answers_no_question_is_an_error(reply):
+    with StandIn(reply, thinks=True) as server, pytest.raises(ProviderError) as caught:
+        trajectory(LINE, planners.RAP(MODEL, base_url=server.url))
+    assert caught.value.cause == "no_probabilities"
+
+
+def test_the_unanswered_share_and_the_reasoning_are_shown(command):
+    with StandIn(Reply("Yes", chances={"Yes": 0.8, "No": 0.1})) as server:  # and so it picks no letter
+        planner = f"rap:{MODEL},base_url={server.url},depth=3,iterations=40"
+        assert gridabs.play(LINE, planner, episodes=2).unanswered == pytest.approx(1 / 5)
+        table = str(gridabs.evaluate(LINE, [], planners=[planner], episodes=1, speed_ups=[]))
+        done = command("plan", "GridAbs-3x3-none", "--planner", planner, "--reasoning")
+    assert "20% of" in table
+    assert "20% of the questions unanswered" in done.stdout
+    assert "right: best 0.25, good 0.89" in done.stdout
+    with StandIn(json.dumps({"reasoning": "Go \x1b[2J on.", "plan": ["right"]})) as server:
+        arguments = ["plan", "GridAbs-3x3-none", "--planner", f"cot:{MODEL},base_url={server.url}"]
+        assert "Go " not in command(*arguments).stdout
+        shown = command(*arguments, "--reasoning").stdout
+    assert "Go " in shown
+    assert "\x1b" not in shown
+
+
 def test_with_a_real_model(real_model):
     # With two blocks the search is exhaustive, so it succeeds whatever the model thinks.
     mdp = blocksworld.generate(2, seed=1)

@@ -1,7 +1,9 @@
 import importlib.util
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 import gridabs
@@ -45,7 +47,7 @@ def words():
 def test_the_first_iterations_by_hand():
     # A greedy rollout returns 0.5. Then b's cheap 0.6 wins, and its 0.55 keeps it ahead until exploration turns to a.
     task = words()
-    tree = rap.search(task, depth=2, iterations=4)
+    tree = rap.search(task, depth=2, iterations=4, along=sum, over=fmean)
     assert task.stepped == ["a", "ab", "b", "ba"]
     a, b = tree.root.children
     assert (a.returns, b.returns) == (pytest.approx([0.5, 0.5]), pytest.approx([0.55, 0.55]))
@@ -54,7 +56,7 @@ def test_the_first_iterations_by_hand():
 
 def test_each_node_is_stepped_once_and_credited_once_to_an_answer():
     task = words()
-    tree = rap.search(task, depth=2, iterations=50, along=fmean, over=max)
+    tree = rap.search(task, depth=2, iterations=50)
     assert sorted(task.stepped) == sorted(task.rewards)
     assert tree.root.children[0].value == pytest.approx(0.25)
     assert list(tree.aggregate(lambda word: word[0]).items()) == [("a", pytest.approx(0.7)), ("b", pytest.approx(0.55))]
@@ -88,6 +90,21 @@ def test_confidence_stops_when_the_winner_is_settled(answers, expected, left):
     remaining = iter(answers)
     assert rap.confidence(remaining.__next__) == expected
     assert len(list(remaining)) == left
+
+
+def test_how_readily_the_model_says_yes_does_not_matter(reference_data):
+    benchmark = script("benchmarks/rap_blocksworld.py")
+
+    def solved(readiness):
+        for index, (mdp, length) in enumerate(cases):
+            task = benchmark.scripted_task(mdp, (0, index))
+            shifted = replace(task, scores=lambda *asked, task=task: np.add(task.scores(*asked), readiness))
+            yield benchmark.search_solves(shifted, length)
+
+    cases = benchmark.problems(reference_data / "blocksworld")[::2]
+    neutral = list(solved(0))
+    assert 20 < sum(neutral) < 90
+    assert list(solved(-2)) == list(solved(2)) == neutral
 
 
 def test_search_beats_following_the_same_scorer(reference_data):

@@ -39,7 +39,7 @@ def llm(url, **options):
 
 def by_seed(body):
     """A reply that depends only on the request. About two in five are unusable, so samples take several calls."""
-    rng = random.Random(body["options"]["seed"])
+    rng = random.Random(body.get("options", body)["seed"])
     if rng.random() < 0.4:
         return "I would rather not."
     states = rng.sample(range(7), 7)

@@ -2,6 +2,7 @@ import pytest
 
 from gridabs import GridAbsError, study
 from gridabs.errors import LimitError
+from tests.llm.standin import StandIn
 from tests.study.support import ROOT
 
 CONTRACT = """\
@@ -29,8 +30,10 @@ def test_lists_are_swept_and_a_dry_run_counts_the_work(read, command, tmp_path):
     plan = read(CONTRACT)
     assert [len(part) for part in (plan.maps, plan.providers, plan.planners)] == [2, 5, 6]
     # Six budgets, each for five providers and three controls; on the maze, exact and identity are one.
-    assert study.estimate(plan) == study.Estimate(200, 160, 90, 90 * 150)
-    done = command("study", "run", "study.yaml", "--out", "out", "--dry-run")
+    left = study.estimate(plan)
+    assert (left.samples, left.llm_calls, left.plays, left.episodes) == (200, 160, 90, 90 * 150)
+    with StandIn() as server:
+        done = command("study", "run", "study.yaml", "--out", "out", "--dry-run", "--base-url", server.url)
     assert "160 LLM calls" in done.stdout
     assert "13,500 episodes" in done.stdout
     assert not (tmp_path / "out").exists()
@@ -124,7 +127,7 @@ def test_a_key_ignores_spelling_and_addresses_but_no_setting(read):
 
 def test_the_shipped_thesis_study_has_its_size():
     plan = study.plan(ROOT / "examples/studies/thesis.yaml")
-    assert (study.estimate(plan).llm_calls, len(plan.planners), plan.settings.episodes) == (17_280, 35, 150)
+    assert (study.estimate(plan).llm_calls, len(plan.planners), plan.settings.episodes) == (2 * 17_280, 35, 150)
 
 
 def test_the_thesis_own_config_is_the_shipped_study(reference_data):

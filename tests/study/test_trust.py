@@ -253,6 +253,7 @@ def test_control_characters_stay_text(tmp_path, command):
     with StandIn(Status(400, "\x1b[2Jgone\x07")) as server:
         done = command("evaluate", "GridAbs-3x3-none", "--provider", "llm:stand-in:1b", "--base-url", server.url)
         assert "\\x1b[2Jgone\\x07" in done.stderr
+        server.replies.insert(0, '{"clusters": [[1, 2]]}')  # or the study would stop
         run(tmp_path, providers=[llm(server.url), {"name": "random", "label": "a\x08b"}, "exact"], planners=[])
     report = study.report(tmp_path / "out").read_text()
     assert not {"\x1b", "\x08"} & set(report)

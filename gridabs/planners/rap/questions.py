@@ -1,6 +1,7 @@
 """What the planners ask a language model about an MDP."""
 
 import math
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -27,17 +28,25 @@ class _Change(pydantic.BaseModel):
 
 
 class _Plan(pydantic.BaseModel):
+    reasoning: str = ""
     plan: list[str]
 
 
 class Questions:
-    """Every prompt starts with the same account of the problem, which lets the server reuse its work."""
+    """Every prompt starts with the same account of the problem, which lets the server reuse its work.
+
+    Attributes:
+        tally: The `questions` on probabilities so far, and those `unanswered`.
+        opinions: By state, a sentence on what the model made of it.
+    """
 
     def __init__(self, mdp: MDP, chat: Chat) -> None:
         if not mdp.goal.any():
             raise UnsupportedModelError(f"{mdp.name} has no goal state, which planning with a language model needs")
         self.mdp = mdp
         self.chat = chat
+        self.tally: Counter[str] = Counter()
+        self.opinions: dict[int, str] = {}
         self.shown = MDPText(mdp)
         self.problem = self._by_facts() if mdp.facts is not None else self._by_map()
 
@@ -45,8 +54,11 @@ class Questions:
         """Each action's log-likelihood plus its self-evaluation."""
         names = [self.shown.action(action) for action in actions]
         situation = self._situation(state)
-        likelihoods = judge.likelihoods(f"{situation}\nWhich action is best?", names)
-        approvals = [judge.self_evaluation(f"{situation}\nIs {name} a good step towards the goal?") for name in names]
+        likelihoods = judge.likelihoods(f"{situation}\nWhich action is best?", names, self.tally)
+        asked = [f"{situation}\nIs {name} a good step towards the goal?" for name in names]
+        approvals = [judge.self_evaluation(question, self.tally) for question in asked]
+        ranked = sorted(zip(likelihoods, approvals, names, strict=True), reverse=True)
+        self.opinions[state] = "; ".join(f"{name}: best {best:.2f}, good {good:.2f}" for best, good, name in ranked)
         return [math.log(chance) + approval for chance, approval in zip(likelihoods, approvals, strict=True)]
 
     def predict(self, rng: np.random.Generator, state: int, action: int) -> int | None:
@@ -75,6 +87,7 @@ class Questions:
         )
         schema = object_schema(reasoning=text_schema(), plan=array_schema({"enum": list(actions)}, 1, depth))
         found = self._ask(prompt, rng, _Plan, schema, MAX_TEXT + 64 + depth * (8 + max(map(len, actions))))
+        self.opinions[state] = found.reasoning if found else "It gave no usable answer."
         return [actions[name] for name in found.plan[:depth]] if found and set(found.plan) <= set(actions) else None
 
     def _ask(

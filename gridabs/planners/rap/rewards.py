@@ -7,10 +7,12 @@ from typing import TypeVar
 
 from gridabs._util import checks
 from gridabs.chat import MAX_CHOICES, Chat
+from gridabs.errors import Cause, ProviderError
 
 Answer = TypeVar("Answer", bound=Hashable)
 
 MAX_REMEMBERED = 10_000
+MAX_UNANSWERED = 10  # of the first questions, after which a model counts as unable to answer
 
 
 class Judge:
@@ -28,14 +30,15 @@ class Judge:
         self.chat = chat
         self.asked = 0
         self.unanswered = 0
-        self._known: dict[str, list[float]] = {}
+        self._known: dict[str, Sequence[float] | None] = {}
 
-    def likelihoods(self, question: str, choices: Sequence[str]) -> list[float]:
+    def likelihoods(self, question: str, choices: Sequence[str], tally: Counter[str] | None = None) -> list[float]:
         """How likely the model is to pick each choice, by its letter, since Ollama cannot score a continuation.
 
         Args:
             question: What is asked.
             choices: The answers. More than a server reports are asked in batches, each weighted by its size.
+            tally: Counts the `questions` and those `unanswered`, remembered ones too.
 
         Returns:
             One probability a choice.
@@ -44,27 +47,35 @@ class Judge:
         for first in range(0, len(choices), MAX_CHOICES):
             batch = dict(zip(ascii_uppercase, choices[first : first + MAX_CHOICES], strict=False))
             menu = "\n".join(f"{letter}. {choice}" for letter, choice in batch.items())
-            own = self._chances(f"{question}\n{menu}\nAnswer with one letter only.", list(batch))
+            own = self._chances(f"{question}\n{menu}\nAnswer with one letter only.", list(batch), tally)
             chances += [chance * len(batch) / len(choices) for chance in own]
         return chances
 
-    def self_evaluation(self, question: str) -> float:
-        """The probability that the model answers `question` with yes and not with no."""
-        return self._chances(f"{question} Answer Yes or No.", ["Yes", "No"])[0]
+    def self_evaluation(self, question: str, tally: Counter[str] | None = None) -> float:
+        """The probability that the model answers `question` with yes and not with no. `tally` is as above."""
+        return self._chances(f"{question} Answer Yes or No.", ["Yes", "No"], tally)[0]
 
-    def _chances(self, prompt: str, words: list[str]) -> list[float]:
+    def _chances(self, prompt: str, words: list[str], tally: Counter[str] | None) -> list[float]:
         if len(words) == 1:
             return [1.0]
-        if prompt not in self._known:
+        chances = self._known.get(prompt, ())
+        if chances == ():
             chances = self.chat.probabilities(prompt, words)
             self.asked += 1
-            if chances is None:
-                self.unanswered += 1
-                chances = [1 / len(words)] * len(words)
+            self.unanswered += chances is None
             if len(self._known) >= MAX_REMEMBERED:
                 self._known.clear()
             self._known[prompt] = chances
-        return self._known[prompt]
+        if tally is not None:
+            tally.update(questions=1, unanswered=int(chances is None))
+        if self.unanswered == self.asked >= MAX_UNANSWERED:
+            raise self.silence()
+        return list(chances or [1 / len(words)] * len(words))
+
+    def silence(self) -> ProviderError:
+        """The error for a model that has answered nothing."""
+        message = f"{self.chat.name} began no reply with any of the choices, as when a model cannot stop thinking"
+        return ProviderError(f"{message}; use another model", cause=Cause.NO_PROBABILITIES)
 
 
 def confidence(sample: Callable[[], Answer], samples: int = 8) -> tuple[Answer, float]:

@@ -110,8 +110,8 @@ def search(
     depth: int,
     iterations: int = 10,
     exploration: float = 1.0,
-    along: Combine = sum,
-    over: Combine = fmean,
+    along: Combine = fmean,
+    over: Combine = max,
 ) -> Tree:
     """Search a task with RAP's tree search.
 
@@ -120,7 +120,7 @@ def search(
         depth: The most actions on a path.
         iterations: Each selects a path, rolls it out and backs it up.
         exploration: The weight of the exploration term.
-        along: Combines the rewards along a path.
+        along: Combines the rewards along a path. Under a sum, how readily a model approves would favour long paths.
         over: Combines a node's returns over the paths through it.
 
     Returns:

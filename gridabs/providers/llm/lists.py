@@ -40,13 +40,15 @@ class ListDialogue:
         form: One of the `FORMATS`.
         rationale: Whether the answer has room for reasons.
         leftovers: As for `repair`.
+        restate: Whether even an answer that can be read is restated.
     """
 
-    def __init__(self, chat: Chat, mdp: MDP, form: str, rationale: bool, leftovers: str) -> None:
+    def __init__(self, chat: Chat, mdp: MDP, form: str, rationale: bool, leftovers: str, restate: bool) -> None:
         self._chat = chat
         self._mdp = mdp
         self._form = FORMATS[form]
         self._leftovers = leftovers
+        self._restates_all = restate
         self.schema = self._form.schema(mdp.n_states, rationale)
         self.tokens = self._form.tokens(mdp.n_states, rationale)
 
@@ -56,6 +58,8 @@ class ListDialogue:
         def read(answer: str) -> Round:
             call = calls[-1]
             groups = self._form.read(answer)
+            if self._restates_all:
+                groups = None
             stated = self._restate(answer, call.seed, calls) if groups is None else groups
             try:
                 partition = repair(stated, self._mdp.n_states, self._leftovers)

@@ -34,6 +34,10 @@ _OTHER_DATA = re.compile(
     r"positions?|distances|values?|actions?|obstacles|walls|"
     r"blocked|moves|cells?|number|total|count|size)(?![a-z])|^states? ?\d"
 )
+_LABEL_FIELD = re.compile(
+    r"""(?i)[{,]\s*+["']?(?:group|cluster|class|label|id|name|abstract_state)(?:_?(?:id|name|number))?["']?\s*+:"""
+    r"""\s*+("[^"]*+"|'[^']*+'|[\w.]++)"""
+)
 _CODE = re.compile(r"(?m)^[ \t]*(?:def |import |for \w+ in |return |print\()")
 
 
@@ -51,7 +55,7 @@ def parse_groups(reply: str) -> list[list[int]] | None:
         [[0, 4], [1, 2], [3]]
     """
     text = split_thinking(checks.instance("reply", reply, str))[1]
-    if len(text) > MAX_CHARACTERS or _CODE.search(text) or is_unfinished(text):
+    if len(text) > MAX_CHARACTERS or _CODE.search(text) or is_unfinished(text) or _repeats_a_label(text):
         return None
     text = re.sub(r"```\w*|\*\*|[`$@\r]|\\(?:boxed|left|right|[\[\]() ,])|\\(?=[{}])", "", text)
     entries, prose = _read_lines(_as_lines(text))
@@ -67,6 +71,15 @@ def parse_groups(reply: str) -> list[list[int]] | None:
 def is_unfinished(text: str) -> bool:
     """Whether a bracket is left open."""
     return any(text.count(opening) > text.count(closing) for opening, closing in ("[]", "{}", "()"))
+
+
+def _repeats_a_label(text: str) -> bool:
+    """Whether two records of one list name the same group, which may mean that their states belong together."""
+    for start, end in _nested_brackets(text):
+        labels = [label.strip("\"' ").lower() for label in _LABEL_FIELD.findall(text[start:end])]
+        if len(set(labels)) < len(labels):
+            return True
+    return False
 
 
 def _as_lines(text: str) -> str:

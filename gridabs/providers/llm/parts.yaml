@@ -23,6 +23,27 @@ instruction:
       Divide the states below into clusters. Two states belong together when they are symmetric,
       both in how they connect to other states and in how they stand to the goal.
 
+  # Those of the thesis's first round.
+  basic1: Put the states below into groups.
+  basic2:
+    val: Put the states below into groups. Each state is a position that the agent can take.
+    general: Put the states below into groups. Each state is a situation that the agent can be in.
+  basic3:
+    val: Put the states below into groups. Each state is a position that the agent can take. Do it without programming.
+    general: Put the states below into groups. Each state is a situation of the agent. Do it without programming.
+  basic4:
+    val: The states below are positions that the agent can take. Group them, and put no code in your reply.
+    general: The states below are situations that the agent can be in. Group them, and put no code in your reply.
+  cot1: Put the states below into groups. Work it out one step at a time.
+  cot2:
+    val: Put the states below into groups. Each state is a position that the agent can take. Work it out one step at a time.
+    general: Put the states below into groups. Each state is a situation of the agent. Work it out one step at a time.
+  role2: You assist someone who has to make decisions. Help them by putting the states below into groups.
+  gpt2:
+    val: Put the states below into groups. Bear in mind that cells in corners and along edges act unlike those inside.
+    general: Put the states below into groups. Bear in mind that states with few ways on act unlike those with many.
+  hierarchy1: Group the states below in two stages. First make fine groups, and then join those into coarse ones.
+
 necessary_context:
   necessary-domain1: $goal_place
   necessary-domain2:
@@ -48,7 +69,21 @@ context:
       Look for renamings that turn one state into another. The actions are renamed along with the states,
       so an action in one state can match a different action in its counterpart.
 
+  performance1: The fewer groups there are, the less work a planner has to do.
+  performance2: An agent that sees only your groups must still be able to complete its task.
+  efficiency: The agent should get where it is going without wasting moves.
+  role1: Put things simply, as you would for someone who is new to the subject.
+  background1: >-
+    The members of a group should reach each group with the same probabilities, once their actions are matched up.
+  background2: >-
+    The members of a group should reach each single state with the same probabilities, once their actions are matched up.
+  background3: Make use of any symmetry that this world has.
+  background4: Make use of symmetries between states, and of those between actions.
+  test2: Let the differences that you know of between the states decide which ones stay apart.
+
 output:
+  out3: Give your answer as a list of clusters.
+  out5: End with the clusters that you have settled on.
   out1: Give the grouping and nothing else.
   out2: Give nothing but the grouping, as a list of lists of state numbers.
   out4:

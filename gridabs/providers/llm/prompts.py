@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -16,6 +16,7 @@ from gridabs._util.json_data import Json
 from gridabs.chat.mdp_text import MDPText
 from gridabs.mdp import MDP, check_mdp
 from gridabs.providers.llm import rules
+from gridabs.providers.llm.examples import checked_examples, solved
 from gridabs.providers.llm.formats import FORMATS
 from gridabs.wording import goal_text, world_text
 
@@ -108,6 +109,7 @@ class Prompt:
         prompts: A YAML file, or its contents, whose parts add to or replace the built-in ones. Its compositions, if
             it has any, replace the twelve.
         answer_format: `clusters`, `labels`, `free`, `rule` or `any-rule`.
+        examples: The solved examples to show first: up to 3 built-in ones, or a list of maps' names.
     """
 
     def __init__(
@@ -115,7 +117,9 @@ class Prompt:
         prompt: int | Mapping[str, Any] | Composition | None = None,
         prompts: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         answer_format: str = "clusters",
+        examples: int | Sequence[str] = 0,
     ) -> None:
+        self.examples = checked_examples(examples)
         self.answer_format = checks.one_of("answer format", answer_format, [*FORMATS, *rules.RULE_FORMATS])
         built_in = _built_in()
         own = Library() if prompts is None else _library(prompts)
@@ -158,12 +162,24 @@ class Prompt:
             "composition": self.composition.model_dump(mode="json"),
             "parts": [part.model_dump(exclude_none=True) for part in self.parts],
             "answer_format": self.answer_format,
+            **({"examples": self.examples} if self.examples else {}),
         }
 
     def render(self, mdp: MDP) -> str:
         """The exact text that the model gets for `mdp`."""
-        if self.answer_format in rules.RULE_FORMATS:
-            return self._for_a_rule(check_mdp(mdp))
+        is_rule = self.answer_format in rules.RULE_FORMATS
+        task = self._for_a_rule(check_mdp(mdp)) if is_rule else self._for_a_list(mdp)
+        paragraphs = []
+        for example, answer in solved(self.examples, mdp, self.answer_format) if self.examples else ():
+            shown = (
+                world_text(example)
+                if is_rule
+                else _REPRESENTATIONS[self.composition.representation_key](MDPText(example))
+            )
+            paragraphs.append(f"Here is a solved example of the task that follows.\n{shown}\nIts answer: {answer}")
+        return "\n\n".join([*paragraphs, "Now the task itself.", task]) if paragraphs else task
+
+    def _for_a_list(self, mdp: MDP) -> str:
         shown = MDPText(mdp)
         world = _REPRESENTATIONS[self.composition.representation_key](shown)
         sentences = {"$goal_place": shown.goal_place(), "$goal": shown.goal()}

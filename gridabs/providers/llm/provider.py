@@ -1,7 +1,7 @@
 """The provider that asks a language model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from gridabs._util.json_data import Json
 from gridabs.abstraction import Abstraction
 from gridabs.chat import MODEL_FAULTS, Call, Chat
 from gridabs.chat.schemas import Schema
-from gridabs.errors import GridAbsError, Record
+from gridabs.errors import GridAbsError, InputError, Record
 from gridabs.mdp import MDP
 from gridabs.plugins import Description
 from gridabs.providers.llm.lists import ListDialogue
@@ -51,14 +51,18 @@ class LLM:
     """Ask a language model to group the states.
 
     Args:
-        model: An Ollama model's name, or any LangChain chat model.
+        model: As for `gridabs.chat.Chat`: a name, such as `llama3.1:8b` or `openai:qwen3-32b`, or a LangChain model.
         prompt: A composition's number, or a mapping from part to id. See `Prompt`.
         prompts: A YAML file of your own prompt parts, or its contents.
         answer_format: `clusters`, `labels` or `free` for a list of the states; `rule` for a rule over their features,
             bound to be valid; `any-rule` for one that may use the whole language.
         feedback: The most further rounds, in which the model is shown merged states that behave differently.
+        examples: The solved examples to show first: up to 3 built-in ones, or a list of maps' names.
+        restate: Whether every free answer is restated, as in the thesis, and not only one that cannot be read.
         leftovers: Whether forgotten states go each `apart`, or `together`.
-        base_url: As for `gridabs.chat.Chat`.
+        base_url: As for `Chat`.
+        api_key_env: As for `Chat`.
+        concurrency: As for `Chat`.
         timeout: As for `Chat`.
         attempts: As for `Chat`.
         max_tokens: As for `Chat`.
@@ -79,8 +83,12 @@ class LLM:
         prompts: str | os.PathLike[str] | Mapping[str, Any] | None = None,
         answer_format: str = "clusters",
         feedback: int = 0,
+        examples: int | Sequence[str] = 0,
+        restate: bool = False,
         leftovers: str = "apart",
         base_url: str | None = None,
+        api_key_env: str | None = None,
+        concurrency: int | None = None,
         timeout: float = 600,
         attempts: int = 3,
         max_tokens: int | None = None,
@@ -88,12 +96,17 @@ class LLM:
         think: bool | str | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
-        self.prompt = Prompt(prompt, prompts, answer_format)
+        self.prompt = Prompt(prompt, prompts, answer_format, examples)
+        self.restate = checks.instance("restate", restate, bool)
+        if restate and answer_format != "free":
+            raise InputError(
+                "restate is for answer_format=free; any other answer is bound by a schema", subject="restate"
+            )
         self.feedback = checks.whole("feedback", feedback, 0, 100)
         self.leftovers = checks.one_of("leftovers", leftovers, LEFTOVERS)
         self.chat = Chat(
             model, base_url=base_url, timeout=timeout, attempts=attempts, max_tokens=max_tokens,
-            temperature=temperature, think=think, options=options,
+            temperature=temperature, think=think, options=options, api_key_env=api_key_env, concurrency=concurrency,
         )  # fmt: skip
         # The name holds each option that can change an answer, where it is not the default.
         shown = {
@@ -101,6 +114,8 @@ class LLM:
             "prompts": UNPRINTABLE if isinstance(prompts, Mapping) else prompts,
             "answer_format": None if answer_format == "clusters" else answer_format,
             "feedback": self.feedback or None,
+            "examples": self.prompt.examples or None,
+            "restate": restate or None,
             "leftovers": None if leftovers == "apart" else leftovers,
             "max_tokens": max_tokens,
             "temperature": temperature,
@@ -123,7 +138,17 @@ class LLM:
     @property
     def description(self) -> Description:
         """What its results depend on."""
-        return Description(self.settings, self.chat.name, patience=[self.chat.attempts, self.chat.timeout])
+        # Restating leaves the first replies as they are, so a study reuses those.
+        patience: list[Json] = [self.chat.attempts, self.chat.timeout, *(["restate"] if self.restate else [])]
+        calls = 2 if self.restate else 1
+        return Description(self.settings, self.chat.name, patience, calls=calls, concurrency=self.chat.concurrency)
+
+    @property
+    def aids(self) -> list[str]:
+        """The help that the model gets."""
+        examples = self.prompt.examples
+        counts = {"examples": examples if isinstance(examples, int) else len(examples), "feedback": self.feedback}
+        return [f"{aid} {count}" for aid, count in counts.items() if count]
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
@@ -150,7 +175,7 @@ class LLM:
         form = self.prompt.answer_format
         if form in RULE_FORMATS:
             return RuleDialogue(self.chat, mdp, form == "rule", self.prompt.rationale)
-        return ListDialogue(self.chat, mdp, form, self.prompt.rationale, self.leftovers)
+        return ListDialogue(self.chat, mdp, form, self.prompt.rationale, self.leftovers, self.restate)
 
     def _typed_prompt(self, has_own_parts: bool) -> Json:
         """The option `prompt` that gives this prompt; None for the default."""
@@ -161,10 +186,11 @@ class LLM:
 
     def _record(self, task: str, calls: list[Call], rounds: list[Record]) -> Record:
         last = calls[-1]
+        finished = [call for call in calls if call.finish]
         return {
             **self.settings,
             "provider": self.name,
-            "aids": [f"feedback {self.feedback}"] if self.feedback else [],
+            "aids": self.aids,
             "digest": last.digest,
             "options": last.options,
             "prompt": task,
@@ -173,7 +199,12 @@ class LLM:
             "rounds": rounds,
             "calls": [call.to_record() for call in calls],
             "failures": [call.cause.value for call in calls if call.cause],
-            "prompt_tokens": sum(call.prompt_tokens or 0 for call in calls),
-            "reply_tokens": sum(call.reply_tokens or 0 for call in calls),
+            "prompt_tokens": _total([call.prompt_tokens for call in finished]),
+            "reply_tokens": _total([call.reply_tokens for call in finished]),
             "seconds": sum(call.seconds for call in calls),
         }
+
+
+def _total(counts: list[int | None]) -> int | None:
+    """None if the server has not counted them all."""
+    return None if None in counts else sum(filter(None, counts))

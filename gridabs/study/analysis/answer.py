@@ -61,6 +61,9 @@ def caveats(results: Results) -> Iterator[str]:
             f"Plays failed on {', '.join(maps)}. The measures that need them are unknown, and missing from rankings "
             "and tests, until `gridabs study run --retry-failed` succeeds."
         )
+    for planner, share in results.plays.groupby("planner")["unanswered"].max().items():
+        if share > 0:
+            yield f"{planner}: in one play, the model left {share:.0%} of the questions unanswered; see plays.csv."
     if len(results.maps) == 1 and len(results.providers):
         yield "With one map, a verdict is about that map alone, and needs several different groupings of it."
     if results.plan["imported"]:

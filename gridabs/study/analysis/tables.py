@@ -103,8 +103,9 @@ class Results:
             counts = [sum(json.loads(text).values()) if isinstance(text, str) else None for text in frame["repairs"]]
             frame["repair_count"] = pd.array(counts, "Int64")
         if "failures" in frame:
+            asking = self.providers.dropna(subset="prompt")["provider"]
             unusable = frame.pop("failures").map(lambda text: len(json.loads(text)) if isinstance(text, str) else 0)
-            frame["tries"] = (unusable + frame["error"].isna()).where(frame["prompt_tokens"].notna()).astype("Int64")
+            frame["tries"] = (unusable + frame["error"].isna()).where(frame["provider"].isin(asking)).astype("Int64")
         return self._described(frame.drop(columns=["series", "aid"]))
 
     @cached_property
@@ -127,7 +128,7 @@ class Results:
             .merge(whole(led_by(self.plan["planners"], "planner", "kind", "budget")))
             .merge(self._agents)
             .merge(self._plays.drop(columns="effort"), on=["sweep", "grouping"])
-            .astype(dict.fromkeys(("mean_return", "return_sd", "mean_steps", "solved"), float))
+            .astype(dict.fromkeys(("mean_return", "return_sd", "mean_steps", "solved", "unanswered"), float))
             .astype({"simulations": "Int64"})
         )
         episodes = self.plan["episodes"]

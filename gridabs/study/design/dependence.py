@@ -4,13 +4,14 @@ import dataclasses
 import inspect
 import json
 import sys
+from collections.abc import Iterable
 from functools import partial
 
 from gridabs._util.json_data import Json, to_json
 from gridabs._util.secrets import find_secrets, redact
 from gridabs.plugins import Description, description_of
 from gridabs.study.design.compiled_code import compiled_code_of
-from gridabs.study.design.recipes import Recipe, make
+from gridabs.study.design.recipes import DELIVERY_OPTIONS, Recipe, make
 from gridabs.study.design.user_code import code_of, imported_code
 from gridabs.study.keys import digest
 
@@ -29,10 +30,16 @@ def essence(recipe: Recipe, plugin: object) -> Json:
     """What a plug-in is, which its seeds follow from. A built-in one's includes its defaults."""
     if recipe.built_in and recipe.spec.name not in _KEYED_AS_WRITTEN:
         return description_of(plugin).settings
-    options = json.loads(json.dumps(recipe.options, default=str))
+    options = json.loads(
+        json.dumps(_without_delivery(recipe.options.items()) if recipe.built_in else recipe.options, default=str)
+    )
     # What may be a credential may as well be a piece of text, so it counts. No digest gives away a long random key.
     doubtful = sorted(secret.value for secret in find_secrets(recipe.options) if not secret.is_sure)
     return [redact(recipe.name), redact(options), doubtful]
+
+
+def _without_delivery(items: Iterable[tuple[str, object]]) -> dict[str, object]:
+    return {key: value for key, value in items if key not in DELIVERY_OPTIONS}
 
 
 def _details(recipe: Recipe, plugin: object) -> Json:
@@ -51,7 +58,7 @@ def _details(recipe: Recipe, plugin: object) -> Json:
     if named_code is None and (compiled := compiled_code_of(plugin)):
         further["compiled"] = compiled
     if description != Description():
-        further["description"] = dataclasses.asdict(description)
+        further["description"] = dataclasses.asdict(description, dict_factory=_without_delivery)
     if not further:
         return code
     return [code, json.loads(to_json(further))]

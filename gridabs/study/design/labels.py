@@ -7,13 +7,13 @@ from pathlib import Path
 from gridabs._util.secrets import redact
 from gridabs._util.text import printable
 from gridabs.providers.llm import LLM, Composition
-from gridabs.study.design.recipes import Recipe
+from gridabs.study.design.recipes import DELIVERY_OPTIONS, Recipe
 from gridabs.study.rows import Factors
 
 
 def label(name: str, options: Mapping[str, object]) -> str:
     """Such as `mcts, simulations 64`, with no secret."""
-    words = [f"{key} {_text(value)}" for key, value in redact(options).items()]
+    words = [f"{key} {_text(value)}" for key, value in redact(options).items() if key not in DELIVERY_OPTIONS]
     return printable(", ".join([redact(name), *words]))
 
 
@@ -21,7 +21,7 @@ def planner_factors(recipe: Recipe, budget: int | None) -> Factors:
     """A planner's or a learner's kind, its simulations a move, and its other options."""
     factors: Factors = {"kind": recipe.spec.name if recipe.built_in else recipe.name, "budget": budget}
     for key, value in recipe.hide(recipe.options).items():
-        if key != "simulations":
+        if key not in ("simulations", *DELIVERY_OPTIONS):
             factors[f"{recipe.role}_{key}"] = value if isinstance(value, int | float) else _text(value)
     return factors
 
@@ -38,13 +38,16 @@ def provider_label_and_factors(recipe: Recipe, innermost: object, family: object
     number = innermost.prompt.number
     prompt = "/".join(parts.values()) if number is None else str(number)
     hidden = recipe.hide(core.options)
-    given = {key: value for key, value in hidden.items() if key not in ("model", "prompt", "timeout")}
+    given = {
+        key: value for key, value in hidden.items() if key not in ("model", "prompt", "timeout", *DELIVERY_OPTIONS)
+    }
     options = {key: _text(value) for key, value in given.items()}
     shown = {"prompt": prompt, **given}
-    suffix = ""
+    suffix = f" ({', '.join(innermost.aids)})" if innermost.aids else ""
     if innermost.feedback:
-        suffix = f" (feedback {innermost.feedback})"
         shown.pop("feedback", None)
+    if isinstance(shown.get("examples"), int):
+        del shown["examples"]
 
     # A checker's work is credited to neither the model nor its family.
     model = f"{prefix}{innermost.chat.name}{suffix}"

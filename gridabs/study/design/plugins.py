@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from gridabs.chat.backends.names import is_prefix
 from gridabs.errors import GridAbsError
 from gridabs.learners.names import as_learner
 from gridabs.learners.tabular import CompiledLearner
@@ -38,6 +39,7 @@ class Plugin:
     lanes: tuple[str, ...] = (INTERPRETER,)
     model: str | None = None  # the LLM that it asks
     calls: int = 0  # of that model for one sample, if every first reply is usable
+    concurrency: int = 1  # its calls at once, for each time that a server is listed
     cost: float = 1.0  # simulations a move, where it has such a budget
     commit_each: bool = False  # whether its results are too costly to wait for a shared commit
     factors: Factors = field(default_factory=dict)
@@ -69,6 +71,9 @@ class Plugin:
                 lanes = (CORES,)
 
         description = description_of(made)
+        prefix, _, rest = (description.model or "").partition(":")
+        if lanes == (DEFAULT_SERVER,) and rest and is_prefix(prefix):  # each vendor is a server of its own
+            lanes = (f"{DEFAULT_SERVER} of {prefix}",)
         return cls(
             name,
             recipe,
@@ -77,6 +82,7 @@ class Plugin:
             lanes=lanes,
             model=description.model,
             calls=0 if description.model is None else description.calls,
+            concurrency=description.concurrency,
             cost=budget or _COST_WITHOUT_BUDGET,
             commit_each=description.model is not None or not core.built_in,
             factors=traits | factors,
@@ -100,24 +106,34 @@ class Plugin:
             factors["model"] = name
         return replace(self, label=name, factors=factors)
 
+    def at_concurrency(self, overriding: int | None, default: int | None) -> Plugin:
+        """With the `overriding` number of calls at once, or else its own option's, or else the `default`."""
+        own = self.recipe.innermost.options.get("concurrency")
+        return replace(self, concurrency=overriding or own or default or self.concurrency) if self.has_servers else self
+
     def revision(self, mdp: MDP) -> int:
         """As `CompiledPlanner.revision`; 0 for any other plug-in."""
         planner = make(self.recipe, server_of(self.lanes[0]))
         return planner.revision(mdp) if isinstance(planner, CompiledPlanner) else 0
 
-    def prompt(self, mdp: MDP) -> str | None:
-        """What its LLM is asked for a grouping of `mdp`."""
+    def asking(self, mdp: MDP) -> tuple[LLM, MDP] | None:
+        """Its LLM, if it has one, and the model that this is asked about for a grouping of `mdp`."""
         *wrappers, provider = (make(layer, server_of(self.lanes[0])) for layer in self.recipe.layers)
-        if not isinstance(provider, LLM):
-            return None
         for wrapper in wrappers:
             mdp = wrapper.source if isinstance(wrapper, Transferred) else mdp
+        return (provider, mdp) if isinstance(provider, LLM) else None
+
+    def prompt(self, mdp: MDP) -> str | None:
+        """What its LLM is asked for a grouping of `mdp`."""
+        if (asking := self.asking(mdp)) is None:
+            return None
+        llm, shown = asking
         try:
-            return provider.prompt.render(mdp)
+            return llm.prompt.render(shown)
         except GridAbsError:  # a map that cannot be described fails each sample, with the reason
             return None
 
 
 def server_of(lane: str) -> str | None:
     """The URL that a lane stands for, if it stands for one."""
-    return None if lane in (CORES, INTERPRETER, DEFAULT_SERVER) else lane
+    return None if lane in (CORES, INTERPRETER) or lane.startswith(DEFAULT_SERVER) else lane

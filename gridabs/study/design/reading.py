@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from gridabs._util import checks
 from gridabs._util.documents import Document
+from gridabs._util.threads import checked_concurrency
 from gridabs.errors import InputError, LimitError
 from gridabs.study.design.entries import load_plugins
 from gridabs.study.design.maps import Map, load_maps
@@ -24,6 +25,7 @@ def plan(
     *,
     models: Sequence[str] | None = None,
     servers: Sequence[str] | None = None,
+    concurrency: int | None = None,
 ) -> Plan:
     """Check the settings of a study, and spell out what they sweep.
 
@@ -32,6 +34,7 @@ def plan(
             `GridMap`s, and functions that can be imported.
         models: Models to ask in place of the `model` of the `llm` providers.
         servers: Servers to call in place of every `base_url`.
+        concurrency: The calls at once to each server, in place of what the settings say.
 
     Returns:
         What `run` and `estimate` take.
@@ -46,10 +49,15 @@ def plan(
         document = Document(as_written(settings))
     if isinstance(document.data, dict) and "game" in document.data and "maps" not in document.data:
         document = translated(document)
-    return plan_of(document, _listed("models", models), _listed("servers", servers))
+    return plan_of(document, _listed("models", models), _listed("servers", servers), checked_concurrency(concurrency))
 
 
-def plan_of(document: Document, models: list[str] | None = None, servers: list[str] | None = None) -> Plan:
+def plan_of(
+    document: Document,
+    models: list[str] | None = None,
+    servers: list[str] | None = None,
+    concurrency: int | None = None,
+) -> Plan:
     """As `plan`, for settings that have been read."""
     settings = document.validate(Settings)
     plugins = partial(load_plugins, folder=document.folder, servers=servers, rank_by=settings.rank_by)
@@ -59,6 +67,9 @@ def plan_of(document: Document, models: list[str] | None = None, servers: list[s
     providers = _load(document, "providers", settings.providers, partial(plugins, "provider", models=models))
     planners = _load(document, "planners", settings.planners, partial(plugins, "planner", models=None))
     learners = _load(document, "learners", settings.learners, partial(plugins, "learner", models=None))
+    providers, planners = (
+        [own.at_concurrency(concurrency, settings.concurrency) for own in listed] for listed in (providers, planners)
+    )
     if models and not any(provider.has_servers for provider in providers):
         raise InputError(f"{document.name} has no llm provider whose models could be replaced")
     if models:  # so that the report shows the settings that were run

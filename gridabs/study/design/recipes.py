@@ -20,6 +20,7 @@ from gridabs.study.design.user_code import reload_edited
 Role: TypeAlias = Literal["provider", "planner", "learner"]
 Options: TypeAlias = dict[str, Any]
 
+DELIVERY_OPTIONS = ("concurrency", "api_key_env")  # how calls reach a server, on which no result depends
 REGISTRIES: dict[Role, Registry] = {
     "provider": provider_registry,
     "planner": planner_registry,

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
 from gridabs._util.documents import Strict
 from gridabs._util.json_data import Json
 from gridabs._util.secrets import redact
+from gridabs._util.threads import MAX_CONCURRENCY
 from gridabs.errors import InputError, LimitError
 from gridabs.evaluation.jobs import MAX_SAMPLES
 from gridabs.learners.runs import MAX_RUNS
@@ -75,6 +76,7 @@ class Settings(Strict):
     learners: Several[Annotated[PluginEntry, _short_for("name")]] = Field(default=[])
     runs: int = Field(11, ge=1, le=MAX_RUNS)
     max_steps: Count | None = None
+    concurrency: int | None = Field(None, ge=1, le=MAX_CONCURRENCY)
     rank_by: RankBy = "merit"
     play: Literal["best", "all"] = "best"
     seed: int = Field(0, ge=0, lt=2**64)

@@ -79,7 +79,7 @@ def translated(document: Document) -> Document:
             load(layout.splitlines())
         maps.append(_map_entry(layout, search.gamma))
 
-    asking: dict[str, Any] = {"name": "llm", "model": MODELS, "prompt": [], "answer_format": "free"}
+    asking: dict[str, Any] = {"name": "llm", "model": MODELS, "prompt": [], "answer_format": "free", "restate": True}
     library = None
     if (document.folder / "config_prompts.yml").is_file():
         asking["prompts"] = "config_prompts.yml"

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gridabs.abstraction import Abstraction
+from gridabs.errors import Cause
 from gridabs.study.choosing import best_sample
 from gridabs.study.design.maps import Map
 from gridabs.study.design.plans import Plan, Series, Sweep
+from gridabs.study.design.plugins import Plugin
+from gridabs.study.execution.forecast import forecast
 from gridabs.study.execution.tasks import LearnTask, PlayTask, SampleTask, Task
 from gridabs.study.keys import grouping_key
+from gridabs.study.rows import cause_text
 from gridabs.study.store import Store
 
 
@@ -24,6 +28,11 @@ class Estimate:
         episodes: The episodes of those plays.
         llm_planners: The planners that call a model, how often depending on how the episodes go.
         runs: The learners' runs at most.
+        most_llm_calls: As `llm_calls`, if every round of feedback is needed too.
+        prompt_tokens: A high estimate for the prompts of the `llm_calls`.
+        reply_tokens: The most that their answers may take, thinking apart.
+        too_long: A sentence for each provider and map whose prompt cannot fit. They make no call.
+        unchecked: A sentence for each model whose server could not say what fits.
     """
 
     samples: int
@@ -32,16 +41,28 @@ class Estimate:
     episodes: int
     llm_planners: int = 0
     runs: int = 0
+    most_llm_calls: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    too_long: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         lines = [
             f"{self.samples:,} samples, with {self.llm_calls:,} LLM calls if every first reply is usable",
             f"at most {self.episodes:,} episodes, in {self.plays:,} plays of one grouping by one planner",
         ]
+        if self.most_llm_calls > self.llm_calls:
+            lines[0] += f", and up to {self.most_llm_calls:,} with feedback"
+        if self.prompt_tokens:
+            tokens = f"up to about {self.prompt_tokens:,} tokens of prompts and {self.reply_tokens:,} of answers"
+            lines.insert(1, f"{tokens}, besides any thinking")
         if self.runs:
             lines.append(f"at most {self.runs:,} runs of learners")
         if self.llm_planners:
             lines.append("and the calls of the LLM planners, which depend on how the episodes go")
+        lines += [f"Cannot fit: {sentence}" for sentence in self.too_long]
+        lines += [f"Not checked for fit: {sentence}" for sentence in self.unchecked]
         return "\n".join(lines)
 
 
@@ -81,7 +102,7 @@ class Backlog:
             return []
         return list(self._series_plays(sample.series))
 
-    def estimate(self) -> Estimate:
+    def estimate(self, ask_servers: bool) -> Estimate:
         """The work that is left."""
         settings = self._plan.settings
         awaited = 0
@@ -90,9 +111,32 @@ class Backlog:
                 awaited += series.count if settings.play == "all" else 1
         plays = sum(isinstance(task, PlayTask) for task in self.plays) + awaited * len(self._plan.planners)
         trials = sum(isinstance(task, LearnTask) for task in self.plays) + awaited * len(self._plan.learners)
-        calls = sum(task.plugin.calls for task in self.samples)
+        tasks: dict[str, list[SampleTask]] = defaultdict(list)
+        for task in self.samples:
+            tasks[task.series].append(task)
+        calls = forecast([(series, tasks[key]) for key, (series, *_) in self._series.items()], self._store, ask_servers)
         asking = [planner for planner in self._plan.planners if plays and planner.model is not None]
-        return Estimate(len(self.samples), calls, plays, plays * settings.episodes, len(asking), trials * settings.runs)
+        return Estimate(
+            samples=len(self.samples),
+            llm_calls=calls.calls,
+            plays=plays,
+            episodes=plays * settings.episodes,
+            llm_planners=len(asking),
+            runs=trials * settings.runs,
+            most_llm_calls=calls.most_calls,
+            prompt_tokens=calls.prompt_tokens,
+            reply_tokens=calls.reply_tokens,
+            too_long=tuple(calls.too_long),
+            unchecked=tuple(calls.unknown.values()),
+        )
+
+    def accepted(self) -> set[Plugin]:
+        """The providers and planners of which the store has a result that is no rejection."""
+        rejected = cause_text(Cause.REJECTED)
+        keys = {row.series for row in self._store.samples() if row.cause != rejected}
+        keys |= {row.sweep for row in self._store.plays() if row.cause != rejected}
+        providers = {series.provider for series in self._plan.series if series.key in keys}
+        return providers | {sweep.planner for sweep in self._plan.sweeps if sweep.key in keys}
 
     def _missing_samples(self, retry_failed: bool) -> Iterator[SampleTask]:
         tries = self._store.samples()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gridabs._util.progress import Progress
 from gridabs._util.secrets import redact
 from gridabs.errors import Cause, GridAbsError, ServerError
+from gridabs.study.design.plugins import Plugin, server_of
 from gridabs.study.execution.backlog import Backlog
 from gridabs.study.execution.pools import Pool
 from gridabs.study.execution.tasks import Outcome, Result, SampleTask, Task
@@ -45,11 +46,14 @@ class Dispatcher:
         self._store = store
         self._backlog = backlog
         self._pool = pool
-        self._waiting: dict[tuple[str, ...], deque[Task]] = defaultdict(deque)  # by the lanes that can take them
+        self._waiting: dict[tuple[str, ...], deque[Task]] = defaultdict(deque)  # by `_places`
         self._busy: Counter[str] = Counter()  # by lane
         self._running: set[int] = set()  # seeds; a task waits for another with its seed, to reuse the replies
         self._down: set[_Service] = set()
         self._faults_in_a_row: Counter[_Service] = Counter()
+        self._accepted = backlog.accepted()
+        self._held: dict[Plugin, list[tuple[Task, Result]]] = defaultdict(list)
+        self._given: Counter[Plugin] = Counter()  # tasks so far
         # By stage.
         self._tasks_left: Counter[str] = Counter()
         self._total_cost: dict[str, float] = defaultdict(float)
@@ -72,7 +76,8 @@ class Dispatcher:
 
     def _enqueue(self, tasks: Iterable[Task]) -> None:
         for task in tasks:
-            self._waiting[task.plugin.lanes].append(task)
+            self._waiting[_places(task)].append(task)
+            self._given[task.plugin] += 1
             self._tasks_left[_stage(task)] += 1
             self._total_cost[_stage(task)] += task.cost
 
@@ -83,13 +88,17 @@ class Dispatcher:
                 if not lanes:
                     model = tasks[0].plugin.model
                     raise ServerError(f"no server is left for {model}; the same command resumes the study")
-                free = [lane for lane in lanes if self._busy[lane] < self._pool.capacity(lane)]
+                free = [lane for lane in lanes if self._busy[lane] < self._room(tasks[0], lane)]
                 if not free:
                     break
                 lane = min(free, key=self._busy.__getitem__)
                 self._busy[lane] += 1
                 self._running.add(tasks[0].seed)
                 self._pool.submit(tasks.popleft(), lane)
+
+    def _room(self, task: Task, lane: str) -> int:
+        """Plug-ins that share a server may differ in how many calls at once they allow."""
+        return _places(task).count(lane) if lane in self._pool.slots else self._pool.capacity(lane)
 
     def _lanes_up(self, task: Task) -> list[str]:
         return [lane for lane in task.plugin.lanes if (lane, task.plugin.model) not in self._down]
@@ -103,8 +112,24 @@ class Dispatcher:
             self._fail_over(task, lane, outcome)
         elif isinstance(outcome, GridAbsError):
             raise outcome
-        else:
+        elif task.plugin in self._accepted or not task.plugin.model:
             self._write(task, outcome)
+        else:
+            self._hold(task, outcome)
+
+    def _hold(self, task: Task, result: Result) -> None:
+        """Rejections are no results until the server has shown that it takes some call of this plug-in."""
+        held = self._held[task.plugin]
+        held.append((task, result))
+        if result.row.cause != cause_text(Cause.REJECTED):
+            self._accepted.add(task.plugin)
+            for one in self._held.pop(task.plugin):
+                self._write(*one)
+        elif len(held) == min(MAX_FAULTS_IN_A_ROW, self._given[task.plugin]):
+            raise ServerError(
+                f"the server rejects every call of {task.plugin.label}: {result.row.error}. "
+                "The study has stopped; the same command resumes it."
+            )
 
     def _write(self, task: Task, result: Result) -> None:
         for row in result.supporting:
@@ -129,7 +154,7 @@ class Dispatcher:
             self._faults_in_a_row[service] = 0
         if self._faults_in_a_row[service] < MAX_FAULTS_IN_A_ROW:
             return result
-        server = redact(lane, key="base_url") if task.plugin.has_servers else f"the server of {task.plugin.model}"
+        server = redact(lane, key="base_url") if server_of(lane) else f"the server of {task.plugin.model}"
         return ServerError(
             f"{server} seems to be down, after {self._faults_in_a_row[service]} failures in a row "
             f"(--retry-failed redoes the earlier ones): {result.row.error}"
@@ -143,7 +168,12 @@ class Dispatcher:
             raise ServerError(f"{str(error).rstrip('.')}. The study has stopped; the same command resumes it.")
         if is_news:
             log.warning("%s. The other servers take its calls.", str(error).rstrip("."))
-        self._waiting[task.plugin.lanes].appendleft(task)
+        self._waiting[_places(task)].appendleft(task)
+
+
+def _places(task: Task) -> tuple[str, ...]:
+    """The lanes that can take `task`, each once for every call that it may make there at once."""
+    return task.plugin.lanes * task.plugin.concurrency
 
 
 def _stage(task: Task) -> str:

@@ -15,7 +15,7 @@ from gridabs._version import __version__
 from gridabs.errors import StoreError
 from gridabs.evaluation.jobs import score_once
 from gridabs.study.design.plans import Plan
-from gridabs.study.design.plugins import server_of
+from gridabs.study.design.plugins import DEFAULT_SERVER
 from gridabs.study.execution.backlog import Backlog, Estimate
 from gridabs.study.execution.dispatcher import Dispatcher
 from gridabs.study.execution.pools import Pool, Threads
@@ -50,23 +50,26 @@ class Summary:
         return text
 
 
-def estimate(plan: Plan, out: str | Path | None = None, *, retry_failed: bool = False) -> Estimate:
-    """Count the work that `run` would do. Nothing is written, and no server is asked.
+def estimate(
+    plan: Plan, out: str | Path | None = None, *, retry_failed: bool = False, ask_servers: bool = False
+) -> Estimate:
+    """Count the work that `run` would do. Nothing is written, and no model is called.
 
     Args:
         plan: As for `run`.
         out: The study's folder, if it has one.
         retry_failed: As for `run`.
+        ask_servers: Whether to ask servers for their models' context windows, to see which prompts cannot fit.
 
     Returns:
-        The samples, calls, plays and episodes that are left.
+        The samples, calls, tokens, plays and episodes that are left.
     """
     checks.instance("plan", plan, Plan)
     folder = None if out is None else checks.path("out", out)
     has_store = folder is not None and (folder / FILE).is_file()
     with Store(folder if has_store else None) as store:
         upgrade(store)
-        return Backlog(plan, store, retry_failed=retry_failed).estimate()
+        return Backlog(plan, store, retry_failed=retry_failed).estimate(ask_servers)
 
 
 def run(
@@ -117,7 +120,9 @@ def _pool(plan: Plan, store: Store, workers: int, scheduler: str | None) -> Pool
     models = {map_.key: map_.mdp for map_ in plan.maps}
     slots: Counter[str] = Counter()  # a server that is listed twice takes two calls at once
     for plugin in plan.providers + plan.planners:
-        slots |= Counter(filter(server_of, plugin.lanes))
+        # On a cluster, each worker has a default Ollama of its own.
+        if plugin.has_servers and (scheduler is None or plugin.lanes != (DEFAULT_SERVER,)):
+            slots |= Counter(plugin.lanes * plugin.concurrency)
     if scheduler is None:
         return Threads(store, models, slots, workers)
     from gridabs.study.execution.cluster import Cluster

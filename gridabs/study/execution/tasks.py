@@ -218,6 +218,7 @@ class PlayTask(SweepTask):
             mean_steps=float(episodes.steps.mean()),
             solved=episodes.share_solved,
             simulations=int(episodes.simulations),
+            unanswered=episodes.unanswered,
         )
 
 
