@@ -1,5 +1,7 @@
 """Each planner on small and large, deterministic and slippery models, with exact and wrong groupings."""
 
+import itertools
+
 import pytest
 
 import gridabs
@@ -32,8 +34,9 @@ def test_workers(timed, enter, workers):
 
 @pytest.mark.parametrize("blocks", [4, 7, 8])
 def test_pddl(timed, blocks):
-    pytest.importorskip("pddl")
-    assert len(timed(lambda: gridabs.planners.AStar().search(blocksworld.generate(blocks, seed=SEED)), rounds=3))
+    pytest.importorskip("fast_downward.translate")
+    seeds = itertools.count(SEED)  # a new problem each round, since translations are cached
+    assert len(timed(lambda: gridabs.planners.AStar().search(blocksworld.generate(blocks, seed=next(seeds))), rounds=3))
 
 
 @pytest.mark.parametrize("slip", [0, 0.2])

@@ -5,13 +5,14 @@ import numpy as np
 import numpy.typing as npt
 from typing_extensions import disjoint_base
 
-from gridabs._util.arrays import Flags, Floats, Ints, Longs
+from gridabs._util.arrays import Flags, Floats, Ints, Longs, Words
 from gridabs.abstraction import Quotient, Translation
 from gridabs.abstraction.options.policies import OptionPolicies
 from gridabs.learners.experience import Experience
 from gridabs.mdp import MDP, Outcomes
 from gridabs.planners.oga import ClassRules
 from gridabs.solving.optimism import Optimism
+from gridabs.sources.pddl.encoding import Encoding
 
 @final
 class Model:
@@ -204,10 +205,22 @@ class PlanFollower(Agent):
 
 @final
 class StateSpace:
-    def __init__(
-        self, operators: list[tuple[list[int], ...]], n_facts: int, max_states: int, max_pairs: int
-    ) -> None: ...
-    def explore(self, initial: list[int], goal: list[int]) -> tuple[npt.NDArray[np.uint8], Flags, Ints, Ints, Ints]: ...
+    def __init__(self, encoding: Encoding) -> None: ...
+    def explore(self, max_states: int, max_outcomes: int) -> tuple[Words, Flags, Ints, Ints, Ints]: ...
+
+MASKED: np.dtype[np.void]
+SWITCH: np.dtype[np.void]
+
+def costs_to_goal(model: Model, cost: Floats, pair_state: Ints) -> tuple[Floats, Ints]: ...
+def cheapest_first(
+    model: Model,
+    cost: Floats | None,
+    estimates: Floats | None,
+    estimate: Callable[[int], float] | None,
+    greedy: bool,
+    start: int,
+    waypoints: Ints,
+) -> tuple[Ints | None, int]: ...
 
 @final
 class View:

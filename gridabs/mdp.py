@@ -67,6 +67,7 @@ class MDP:
         terminal: [n_states] Whether entering each state ends the episode.
         goal: [n_states] The terminal states that count as solving the task.
         start: [n_states] The start distribution.
+        cost: [n_pairs] What each pair costs on average, which `AStar` minimises; None if all cost the same.
         gamma: The discount.
         name: What tables and messages call the model.
         action_names: [n_actions] Or None.
@@ -103,6 +104,7 @@ class MDP:
     terminal: Flags
     goal: Flags
     start: Floats
+    cost: Floats | None = None
     gamma: float = GAMMA
     name: str = "MDP"
     action_names: Sequence[str] | None = None
@@ -130,6 +132,10 @@ class MDP:
         for name, dtype in (("coordinates", np.int32), ("walls", np.bool_)):
             if getattr(self, name) is not None:
                 keep(name, _table(name, getattr(self, name), dtype, dimensions=2))
+        if self.cost is not None:
+            keep("cost", cost := _table("cost", self.cost, np.float64))
+            if len(cost) != self.n_pairs or not 0 <= cost.min(initial=0) <= cost.max(initial=0) <= 1e100:
+                raise InputError(f"cost must hold a finite number of at least 0 for each of the {self.n_pairs} pairs")
         if self.coordinates is not None and self.coordinates.shape != (self.n_states, 2):
             raise InputError(f"coordinates must have the shape ({self.n_states}, 2), not {self.coordinates.shape}")
         for name, size in (("action_names", self.n_actions), ("facts", self.n_states)):
@@ -296,6 +302,8 @@ class MDP:
             caveats.append(f"estimated from {self.samples:,} samples")
         if self.key is not None:
             caveats.append(f"explored by the key {self.key}")
+        if self.facts is not None and not self.goal.any():
+            caveats.append("unsolvable")
         return caveats
 
     @cached_property
@@ -349,7 +357,9 @@ class MDP:
             The new model.
         """
         source = _table("source", np.array(checks.numeric("source", source)), np.int32)
-        return dataclasses.replace(self, first_pair=first_pair, action=action, **outcomes_of(self, source))
+        outcomes = outcomes_of(self, source)
+        cost = None if self.cost is None else self.cost[source]
+        return dataclasses.replace(self, first_pair=first_pair, action=action, cost=cost, **outcomes)
 
     def under(self, policy: npt.ArrayLike) -> MDP:
         """The Markov chain of a policy. Solving it evaluates the policy.
@@ -370,6 +380,7 @@ class MDP:
             self,
             n_actions=1,
             action_names=None,
+            cost=None,
             first_pair=offsets(acting),
             action=np.zeros(acting.sum(), np.int32),
             **_core.blend(self.kernel, offsets(counts[acting]), used, weights[used], None),

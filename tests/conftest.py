@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 import gridabs
+from benchmarks import rap_blocksworld
 from tests.commands import Command
 
 
@@ -46,6 +47,14 @@ def thesis_groupings(reference_data):
     assert len(rows) == 232
     models = {name: gridabs.load(f"GridAbs-{name}") for name in {row["map"] for row in rows}}
     return [(models[row["map"]], row["clusters"], row["score"]) for row in rows]
+
+
+@pytest.fixture(scope="session")
+def planbench(reference_data):
+    """PlanBench's Blocksworld problems, as (mdp, the length of an optimal plan)."""
+    cases = rap_blocksworld.problems(reference_data / "blocksworld")
+    assert len(cases) == 201
+    return cases
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_replies():
 def test_pddl(part):
     texts = {"problem": blocksworld.problem(3), "domain": blocksworld.DOMAIN}
     refused = 0
-    for text in mutants([texts[part]], count := CASES // (1 if part == "problem" else 50)):
+    for text in mutants([texts[part]], count := CASES // 25):  # each may start the translator
         try:
             from_pddl(**{**texts, part: text})
         except gridabs.GridAbsError:

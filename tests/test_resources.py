@@ -20,7 +20,7 @@ PAST_A_LIMIT = [
     "MDP.from_outcomes([0], [2**30], [0], [1], [0])",
     "blocksworld.generate(9)",
     "blocksworld.generate(26)",
-    "from_pddl(blocksworld.problem(2).replace('a b -', f'a b {many_blocks} -'), blocksworld.DOMAIN)",
+    "blocksworld.generate(12)",
     "abstract(large, 'metric:0.1')",
     "abstraction.lax_metric(large)",
     "evaluation.compression(large, None)",
@@ -40,9 +40,8 @@ import gymnasium as gym, numpy as np
 from gridabs import *
 from gridabs import abstraction, study
 from gridabs.envs import blocksworld, random_map
-from gridabs.sources.pddl import from_pddl
 
-large, many_blocks = load(random_map(600)), ' '.join(f'b{i}' for i in range(999))
+large = load(random_map(600))
 resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20,) * 2)
 for line in sys.argv[1:]:
     try:

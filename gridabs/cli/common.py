@@ -34,6 +34,7 @@ Domain = Annotated[Path | None, _model_option("The PDDL domain of a PDDL problem
 Seed = Annotated[int, typer.Option(help="The same seed gives the same results.")]
 MaxSteps = Annotated[int | None, typer.Option(help="The move limit; by default it follows from the map.")]
 
+PICTURES = (".png", ".svg", ".pdf")
 _LOAD_OPTIONS = ("slip", "step_cost", "gamma", "start", "goal", "format", "domain")
 
 
@@ -57,7 +58,7 @@ def load_model(context: typer.Context) -> MDP:
 def prepare_picture(out: Path | None) -> None:
     """Check where a picture is to go before the work for it, which may take minutes."""
     if out is not None:
-        checks.one_of("picture type", out.suffix.lower(), (".png", ".svg", ".pdf"))
+        checks.one_of("picture type", out.suffix.lower(), PICTURES)
         out.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -1,11 +1,11 @@
 from . import rap as rap
 from .base import Planner as Planner
 from .base import Policy as Policy
+from .best_first import AStar as AStar
+from .best_first import Greedy as Greedy
+from .best_first import Plan as Plan
+from .best_first import landmarks as landmarks
 from .graph import GraphSearch as GraphSearch
-from .heuristic import AStar as AStar
-from .heuristic import Greedy as Greedy
-from .heuristic import Plan as Plan
-from .heuristic import landmarks as landmarks
 from .mcts import MCTS as MCTS
 from .mcts import ElasticMCTS as ElasticMCTS
 from .mcts import HierarchicalMCTS as HierarchicalMCTS

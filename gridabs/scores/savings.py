@@ -4,7 +4,7 @@ import numpy as np
 
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction
 from gridabs.mdp import MDP, once_per_model
-from gridabs.planners.heuristic import AStar
+from gridabs.planners.best_first import AStar
 
 
 def states_saved(mdp: MDP, abstraction: Grouping) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gridabs import _core
 from gridabs._util import checks
 from gridabs.errors import InputError
 from gridabs.mdp import MDP, once_per_model, states_with
@@ -40,6 +41,8 @@ def move_limit(mdp: MDP) -> int:
     """
     targets = mdp.goal if mdp.goal.any() else states_with(mdp, mdp.expected_reward > 0)
     way = float(mdp.steps_to(targets)[mdp.start > 0].max(initial=0))
+    if mdp.deterministic and mdp.cost is not None:  # the cheapest way may be far longer than the shortest
+        way = max(way, float(_core.costs_to_goal(mdp.kernel, mdp.cost, mdp.pair_state)[1][mdp.start > 0].max()))
     if not mdp.deterministic:  # by the least chance that any move has of its likeliest outcome
         way /= np.maximum.reduceat(mdp.probability, mdp.first_outcome[:-1]).min()
     limit = min(math.ceil(2 * way + _effective_horizon(mdp)), 2**31 - 1)

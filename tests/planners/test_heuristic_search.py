@@ -39,6 +39,55 @@ def test_plans_are_valid_and_a_star_is_shortest(seed):
         assert set(landmarks(mdp, start)) == needed
 
 
+def naive_costs(mdp):
+    least = np.where(mdp.goal, 0, np.inf)
+    acting = ~mdp.terminal[mdp.pair_state]
+    for _ in range(mdp.n_states):
+        np.minimum.at(least, mdp.pair_state[acting], (mdp.cost + least[mdp.next_state])[acting])
+    return least
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_with_costs_a_star_is_cheapest_under_any_heuristic_that_is_not_too_high(seed):
+    rng = np.random.default_rng(seed)
+    mdp = deterministic_model(seed)
+    mdp = dataclasses.replace(mdp, cost=rng.choice([0, 0.5, 1, 7], mdp.n_pairs) + seed % 2)
+    least = naive_costs(mdp)
+    uneven = least * rng.uniform(0.01, 1, mdp.n_states)  # and so not consistent
+    planners = [AStar(), AStar("blind"), AStar(landmarks=True), AStar(uneven), AStar(uneven.__getitem__)]
+    for start in range(mdp.n_states):
+        for planner in [*planners, Greedy(), Greedy(uneven)]:
+            for grouping in (None, random_partition(mdp, start)):
+                if least[start] == np.inf:
+                    with pytest.raises(gridabs.GridAbsError, match="unsolvable"):
+                        planner.search(mdp, grouping, start=start)
+                    continue
+                plan = planner.search(mdp, grouping, start=start)
+                pairs = list(map(mdp.pair, plan.states, plan.actions))
+                assert plan.states.tolist() == [start, *mdp.next_state[pairs]]
+                assert mdp.goal[plan.states[-1]]
+                assert plan.cost == mdp.cost[pairs].sum()
+                assert plan.cost == least[start] or planner.name == "greedy"
+
+
+def test_a_heuristic_of_ones_own():
+    mdp = open_grid(20)
+    asked = []
+
+    def perfect(state):
+        asked.append(state)
+        return 38 - mdp.coordinates[state].sum()
+
+    plan = AStar(perfect).search(mdp)
+    assert (plan.cost, plan.expanded) == (38, 38)
+    assert len(set(asked)) == len(asked) < 120
+    assert gridabs.play(mdp, AStar(mdp.steps_to(mdp.goal)), episodes=4).steps.tolist() == [38] * 4
+    wrong = {"at least 0": [-1], "each of the 400": [1], "gave nan": lambda _: np.nan, "ZeroDiv": lambda _: 1 / 0}
+    for message, heuristic in wrong.items():
+        with pytest.raises(gridabs.GridAbsError, match=message):
+            AStar(heuristic).search(mdp)
+
+
 def test_no_published_grouping_spoils_a_plan(thesis_groupings):
     for mdp, clusters, _ in thesis_groupings:
         played = gridabs.play(mdp, AStar(), clusters, episodes=1)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gridabs
+from benchmarks import rap_blocksworld as benchmark
 from gridabs.envs import blocksworld
 from gridabs.errors import InputError
 from gridabs.planners import rap
@@ -92,28 +93,22 @@ def test_confidence_stops_when_the_winner_is_settled(answers, expected, left):
     assert len(list(remaining)) == left
 
 
-def test_how_readily_the_model_says_yes_does_not_matter(reference_data):
-    benchmark = script("benchmarks/rap_blocksworld.py")
-
+def test_how_readily_the_model_says_yes_does_not_matter(planbench):
     def solved(readiness):
-        for index, (mdp, length) in enumerate(cases):
+        for index, (mdp, length) in enumerate(planbench[::2]):
             task = benchmark.scripted_task(mdp, (0, index))
             shifted = replace(task, scores=lambda *asked, task=task: np.add(task.scores(*asked), readiness))
             yield benchmark.search_solves(shifted, length)
 
-    cases = benchmark.problems(reference_data / "blocksworld")[::2]
     neutral = list(solved(0))
     assert 20 < sum(neutral) < 90
     assert list(solved(-2)) == list(solved(2)) == neutral
 
 
-def test_search_beats_following_the_same_scorer(reference_data):
-    benchmark = script("benchmarks/rap_blocksworld.py")
-    cases = benchmark.problems(reference_data / "blocksworld")
-    tasks = [(benchmark.scripted_task(mdp, (0, index)), length) for index, (mdp, length) in enumerate(cases)]
+def test_search_beats_following_the_same_scorer(planbench):
+    tasks = [(benchmark.scripted_task(mdp, (0, index)), length) for index, (mdp, length) in enumerate(planbench)]
     greedy = [benchmark.greedy_solves(*task) for task in tasks]
     searched = [benchmark.search_solves(*task) for task in tasks]
-    assert len(cases) == 201
     assert all(found for found, followed in zip(searched, greedy, strict=True) if followed)
     assert sum(searched) >= 1.15 * sum(greedy) > 0
     for (task, length), found in zip(tasks, searched, strict=True):

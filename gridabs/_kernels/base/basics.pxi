@@ -28,6 +28,16 @@ cdef double TIE = 1e-9
 cdef extern from "pythread.h":
     unsigned long PyThread_get_thread_ident() nogil
 
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    #define prefetch __builtin_prefetch
+    #else
+    #define prefetch(address) ((void)0)
+    #endif
+    """
+    void prefetch(const void* address) nogil
+
 cdef unsigned long MAIN_THREAD = threading.main_thread().ident
 
 

@@ -1,58 +1,95 @@
-"""STRIPS planning problems in PDDL."""
+"""Planning problems in PDDL and PPDDL."""
 
 import os
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from gridabs._util import checks
 from gridabs.errors import InputError, LimitError
 from gridabs.mdp import GAMMA, MDP
+from gridabs.sources.pddl.syntax import Block, parse
+from gridabs.sources.pddl.task import Task, definition
 
 __all__ = ["from_pddl", "load_pddl"]
 
 Source: TypeAlias = str | os.PathLike[str]
 
-MAX_CHARACTERS = 1_000_000
+MAX_CHARACTERS = 10_000_000
+_OPTIONS = ("gamma", "step_cost", "time_limit", "memory_limit")
 
 
-def load_pddl(problem: Source, domain: Source | None = None, **options: float) -> MDP:
+def load_pddl(problem: Source, domain: Source | None = None, **options: Any) -> MDP:
     """The MDP of a problem in a file.
 
     Args:
         problem: The problem's file.
-        domain: The domain's file; by default the `domain.pddl` beside the problem.
-        **options: `gamma` and `step_cost`.
+        domain: The domain's file. By default it is in the same file, or beside it under one of the usual names.
+        **options: As for `from_pddl`.
 
     Returns:
         The model, as from `from_pddl`.
     """
     for option in options:
-        checks.one_of("option of a PDDL problem", option, ("gamma", "step_cost"))
-    problem_text = _read("problem", problem)
-    domain_text = _read("domain", Path(problem).with_name("domain.pddl") if domain is None else domain)
-    return from_pddl(problem_text, domain_text, **options)
+        checks.one_of("option of a PDDL problem", option, _OPTIONS)
+    text = _read("problem", problem)
+    if domain is None and definition(_parsed("problem", text), "domain") is not None:
+        return from_pddl(text, text, **options)
+    return from_pddl(text, _read("domain", _domain_of(Path(problem)) if domain is None else domain), **options)
 
 
-def from_pddl(problem: str, domain: str, *, gamma: float = GAMMA, step_cost: float = 0.0) -> MDP:
-    """The MDP of a STRIPS problem.
+def from_pddl(
+    problem: str,
+    domain: str,
+    *,
+    gamma: float = GAMMA,
+    step_cost: float = 0.0,
+    time_limit: float = 120,
+    memory_limit: int = 1_900_000_000,
+) -> MDP:
+    """The MDP of a problem.
 
     Args:
         problem: The problem's text.
         domain: The domain's text.
         gamma: The discount.
-        step_cost: What is taken off every move.
+        step_cost: What is taken off the reward for each unit of an action's cost, or for each move if there are none.
+        time_limit: The seconds that the translator may take.
+        memory_limit: The bytes that it may take.
 
     Returns:
-        The model of the reachable states, with their `facts`. Entering a goal pays 1.
+        The model of the reachable states, with their `facts` and any `cost`. Entering a goal pays 1.
     """
-    checks.require_extra("pddl", "pddl")
-    from gridabs.sources.pddl.grounding import to_mdp
-    from gridabs.sources.pddl.reading import read_task
+    checks.require_extra("pddl", "fast_downward", "fast_downward.translate")
+    from gridabs.sources.pddl import model, sas, translator
 
-    for kind, text in (("problem", problem), ("domain", domain)):
-        if len(checks.instance(kind, text, str)) > MAX_CHARACTERS:
-            raise LimitError(f"the {kind} is longer than the limit of {MAX_CHARACTERS:,} characters")
-    return to_mdp(read_task(problem, domain), checks.real("step_cost", step_cost), gamma=gamma)
+    gamma = checks.real("gamma", gamma, 0, 1)
+    step_cost = checks.real("step_cost", step_cost)
+    time_limit = checks.real("time_limit", time_limit, 0.001, 1e6)
+    memory_limit = checks.whole("memory_limit", memory_limit, 100_000_000, 2**50)
+    task = Task(_definition("problem", problem), _definition("domain", domain))
+    return model.to_mdp(task, sas.read(translator.translate(task, time_limit, memory_limit)), step_cost, gamma)
+
+
+def _parsed(kind: str, text: str) -> Block:
+    if len(checks.instance(kind, text, str)) > MAX_CHARACTERS:
+        raise LimitError(f"the {kind} is longer than the limit of {MAX_CHARACTERS:,} characters")
+    return parse(text, kind)
+
+
+def _definition(kind: str, text: str) -> Block:
+    found = definition(_parsed(kind, text), kind)
+    if found is None:
+        raise InputError(f"the text given as the {kind} has no (define ({kind} NAME) ...)")
+    return found
+
+
+def _domain_of(problem: Path) -> Path:
+    """Where the competitions and PDDLGym keep a problem's domain."""
+    names = [f"{problem.stem}-domain.pddl", f"{problem.stem[:3]}-domain.pddl"]
+    names += [f"domain_{problem.name}", f"domain-{problem.name}", "domain.pddl"]
+    folder = problem.absolute().parent
+    places = [*map(problem.with_name, names), folder.parent / f"{folder.name.removesuffix('_test')}.pddl"]
+    return next(filter(os.path.isfile, places), problem.with_name("domain.pddl"))
 
 
 def _read(kind: str, path: Source) -> str:

@@ -1,22 +1,24 @@
-"""A* and greedy best-first search: the fewest moves to a goal in a deterministic model."""
+"""A* and greedy best-first search: the cheapest way to a goal in a deterministic model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from gridabs import _core
 from gridabs._util import checks
-from gridabs._util.arrays import Ints, Longs
-from gridabs.abstraction import Abstraction, Grouping, as_abstraction, quotient
+from gridabs._util.arrays import Floats, Ints
+from gridabs.abstraction import Abstraction, Grouping, as_abstraction
 from gridabs.errors import InputError, UnsupportedModelError
-from gridabs.features.facts import count_unmet
 from gridabs.mdp import MDP, check_mdp
+from gridabs.planners import heuristics
 from gridabs.planners.base import AgentFactory, CompiledPlanner
+from gridabs.plugins import Description, name_of
 
-Heuristic = Literal["auto", "abstraction", "manhattan", "goal_count", "blind"]
+# From a start to the pairs of a plan, or None, and the number of states expanded.
+_Finder: TypeAlias = Callable[[int], tuple[Ints | None, int]]
 
 INFORMED_EXPANSIONS = 5_000  # the least that `auto` allows a heuristic before breadth-first search takes over
 
@@ -29,11 +31,13 @@ class Plan:
         states: [moves + 1] From the start to the goal.
         actions: [moves] The action of each move.
         expanded: The states whose successors the search generated.
+        cost: The sum of its moves' costs; in a model without costs, the number of moves.
     """
 
     states: Ints
     actions: Ints
     expanded: int
+    cost: float
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -41,12 +45,13 @@ class Plan:
 
 @dataclass(frozen=True)
 class AStar(CompiledPlanner):
-    """Finds a shortest plan, whatever the heuristic. In `play`, each state expanded counts as a simulation.
+    """Finds a cheapest plan, or without `mdp.cost` a shortest. In `play`, each state expanded counts as a simulation.
 
     Attributes:
         heuristic: `abstraction`, `manhattan`, `goal_count`, `blind` or `auto`, which is the first of these that
-            applies. Under `auto`, the second and third get 5,000 states or 1% of the model, whichever is more, and
-            then breadth-first search takes over, which is far quicker a state.
+            applies. Under `auto` and without costs, the second and third get 5,000 states or 1% of the model,
+            whichever is more, and then breadth-first search takes over, which is far quicker a state. Your own is an
+            array [n_states] or a function of a state's number; the plan is the cheapest if it is never too high.
         landmarks: Whether to search from one landmark to the next.
 
     Example:
@@ -55,15 +60,23 @@ class AStar(CompiledPlanner):
         [3, 1, 3]
     """
 
-    heuristic: Heuristic = "auto"
+    heuristic: heuristics.Heuristic = "auto"
     landmarks: bool = False
     name: ClassVar[str] = "astar"
     work_unit: ClassVar[str] = "states expanded"
     _greedy: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        checks.one_of("heuristic", self.heuristic, get_args(Heuristic))
-        checks.instance("landmarks", self.landmarks, bool)
+        object.__setattr__(self, "heuristic", heuristics.checked_heuristic(self.heuristic))
+        if checks.instance("landmarks", self.landmarks, bool) and not isinstance(self.heuristic, str):
+            raise InputError("landmarks need a built-in heuristic, since those are known to be consistent")
+
+    @property
+    def description(self) -> Description:
+        """What its results depend on. A function's repr would differ from one process to the next."""
+        if not callable(self.heuristic):
+            return super().description
+        return Description([self.name, {"heuristic": name_of(self.heuristic), "landmarks": self.landmarks}])
 
     def search(self, mdp: MDP, abstraction: Grouping = None, *, start: int | None = None) -> Plan:
         """Find a path to a goal.
@@ -80,29 +93,49 @@ class AStar(CompiledPlanner):
         start = mdp.kernel.likeliest_start if start is None else checks.whole("start", start, 0, mdp.n_states - 1)
         pairs, expanded = find(start)
         if pairs is None:
-            raise InputError(f"no goal can be reached from state {start} of {mdp.name}")
-        return Plan(_states_along(mdp, start, pairs), mdp.action[pairs], expanded)
+            raise InputError(f"{mdp.name} is unsolvable: no goal can be reached from state {start}")
+        cost = len(pairs) if mdp.cost is None else mdp.cost[pairs].sum()
+        return Plan(_states_along(mdp, start, pairs), mdp.action[pairs], expanded, float(cost))
 
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
         return partial(_core.PlanFollower, mdp.kernel, self._finder(mdp, abstraction))
 
-    def _finder(self, mdp: MDP, abstraction: Abstraction | None) -> Callable[[int], tuple[Ints | None, int]]:
-        """A function from a start to the pairs of a plan, or None, and the number of states expanded."""
+    def _finder(self, mdp: MDP, abstraction: Abstraction | None) -> _Finder:
         advice = "use graph or mcts"
         if not check_mdp(mdp).deterministic:
             raise UnsupportedModelError(f"{self.name} needs a deterministic model, and {mdp.name} is not; {advice}")
-        goals = np.flatnonzero(mdp.goal).astype(np.int32)
-        if not len(goals):
+        if not mdp.goal.any():
+            if mdp.facts is not None:
+                raise UnsupportedModelError(f"{mdp.name} is unsolvable: no goal can be reached")
             raise UnsupportedModelError(f"{self.name} needs a goal, and {mdp.name} has none; {advice}")
-        heuristic = _chosen(mdp, self.heuristic, abstraction)
-        if heuristic == "blind":
+        own = self.heuristic
+        if callable(own):
+            return self._by_cost(mdp, None, partial(heuristics.ask, own))
+        if not isinstance(own, str):
+            if np.shape(own) != (mdp.n_states,):
+                raise InputError(f"the heuristic must have a number for each of the {mdp.n_states:,} states")
+            return self._by_cost(mdp, np.asarray(own))
+        name = heuristics.chosen(mdp, own, abstraction)
+        if mdp.cost is None or self._greedy:
+            return self._by_moves(mdp, name, abstraction)
+        return self._by_cost(mdp, heuristics.in_costs(mdp, mdp.cost, name, abstraction))
+
+    def _by_cost(self, mdp: MDP, estimates: Floats | None, estimate: Callable[[int], float] | None = None) -> _Finder:
+        def find(start: int) -> tuple[Ints | None, int]:
+            waypoints = _waypoints(mdp, start) if self.landmarks else np.empty(0, np.int32)
+            return _core.cheapest_first(mdp.kernel, mdp.cost, estimates, estimate, self._greedy, start, waypoints)
+
+        return find
+
+    def _by_moves(self, mdp: MDP, name: str, abstraction: Abstraction | None) -> _Finder:
+        if name == "blind":
             return partial(_core.breadth_first, mdp.kernel)
-        estimates = _estimates(mdp, heuristic, abstraction, goals)
+        estimates = heuristics.in_moves(mdp, name, abstraction)
         may_give_up = self.heuristic == "auto" and abstraction is None and not (self._greedy or self.landmarks)
         allowance = max(INFORMED_EXPANSIONS, mdp.n_states // 100) if may_give_up else 2**62
 
         def find(start: int) -> tuple[Ints | None, int]:
-            aims = goals[:1]
+            aims = np.array([mdp.goal.argmax()], np.int32)
             if self.landmarks:
                 aims = np.append(_waypoints(mdp, start), aims)
             search = _core.BestFirst(mdp.kernel, estimates, self._greedy)
@@ -117,7 +150,7 @@ class AStar(CompiledPlanner):
 
 @dataclass(frozen=True)
 class Greedy(AStar):
-    """Greedy best-first search: it follows the heuristic alone, so its plans may be longer than need be.
+    """Greedy best-first search: it follows the heuristic alone, so its plans may cost more than need be.
 
     Attributes:
         heuristic: As for `AStar`.
@@ -138,7 +171,7 @@ def landmarks(mdp: MDP, start: int | None = None) -> list[int]:
     Returns:
         Those states in order, the path's ends included.
     """
-    path = AStar().search(mdp, start=start).states
+    path = AStar().search(mdp, start=start).states  # any path without repeats will do
     return list(path[_core.unavoidable(mdp.kernel, path)].tolist())
 
 
@@ -153,43 +186,3 @@ def _waypoints(mdp: MDP, start: int) -> Ints:
 
 def _states_along(mdp: MDP, start: int, pairs: Ints) -> Ints:
     return np.append(np.int32(start), mdp.next_state[pairs])
-
-
-def _chosen(mdp: MDP, heuristic: str, abstraction: Abstraction | None) -> str:
-    needs = {
-        "abstraction": ("an abstraction", abstraction is not None),
-        "manhattan": ("coordinates, or the features row and column", _is_placed(mdp)),
-        "goal_count": ("facts and goal facts", mdp.facts is not None and mdp.goal_facts is not None),
-        "blind": ("nothing", True),
-    }
-    if heuristic == "auto":
-        return next(name for name, (_, met) in needs.items() if met)
-    need, met = needs[heuristic]
-    if not met:
-        raise UnsupportedModelError(f"the {heuristic} heuristic needs {need}, which this search does not have")
-    return heuristic
-
-
-def _is_placed(mdp: MDP) -> bool:
-    return mdp.coordinates is not None or (mdp.facts is None and mdp.features.places is not None)
-
-
-def _estimates(mdp: MDP, heuristic: str, abstraction: Abstraction | None, goals: Ints) -> Ints | None:
-    """A consistent lower bound on each state's moves to a goal; None leaves the Manhattan distance to the kernel."""
-    if heuristic == "abstraction":
-        merged = quotient(mdp, abstraction)
-        return merged.mdp.steps_to(merged.mdp.goal)[merged.state_of]
-    if heuristic == "goal_count":
-        return _in_moves(mdp, np.where(mdp.goal, 0, count_unmet(mdp.facts or (), mdp.goal_facts or ())))
-    if len(goals) == 1 and mdp.coordinates is not None:
-        return None
-    from scipy.spatial import KDTree
-
-    places = np.reshape(mdp.features.places if mdp.coordinates is None else mdp.coordinates, (mdp.n_states, -1))  # type: ignore[arg-type]
-    return _in_moves(mdp, np.asarray(KDTree(places[goals]).query(places, p=1)[0], np.int64))
-
-
-def _in_moves(mdp: MDP, distance: Longs) -> Ints:
-    """Divide a distance by the most that one move can take off it, so that it never overestimates."""
-    stride = int((distance[mdp.pair_state] - distance[mdp.next_state]).max(initial=1))
-    return np.minimum((distance + stride - 1) // stride, mdp.n_states).astype(np.int32)

@@ -1,6 +1,4 @@
-import json
 import pickle
-import sys
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +10,7 @@ from gridabs.errors import LimitError
 from gridabs.features.facts import count_unmet
 from gridabs.planners import AStar
 from gridabs.sources.pddl import from_pddl
+from gridabs.study.packing import pack, unpack
 
 FERRY = """
 ; no requirements are declared
@@ -68,14 +67,10 @@ def test_moves_match_a_naive_blocksworld(seed):
     assert np.array_equal(count_unmet(mdp.facts, mdp.goal_facts), count_unmet(list(mdp.facts), mdp.goal_facts))
 
 
-def test_a_star_is_optimal_on_planbench(reference_data):
-    domain = (reference_data / "blocksworld/domain.pddl").read_text()
-    rows = [json.loads(line) for line in (reference_data / "blocksworld/problems.jsonl").read_text().splitlines()]
-    assert len(rows) == 201
-    for row in rows:
-        mdp = from_pddl(row["problem"], domain)
+def test_a_star_is_optimal_on_planbench(planbench):
+    for mdp, length in planbench:
         for grouping in (None, gridabs.abstract(mdp, "exact"), gridabs.abstract(mdp, "random")):
-            assert len(AStar().search(mdp, grouping)) == row["optimal_steps"]
+            assert AStar().search(mdp, grouping).cost == length
 
 
 def test_exact_abstraction_merges_interchangeable_blocks():
@@ -119,26 +114,108 @@ def test_a_problem_that_starts_solved():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (":effect (broken ?v)", ":effect (when (rested) (broken ?v))", "line 10 .*conditional effects"),
-        ("(at ?v home) :", "(forall (?t - town) (at ?v ?t)) :", "quantifiers"),
-        ("(at ?v home) :", "(or (rested) (at ?v home)) :", "disjunctions"),
-        ("(at ?v home) :", "(not (and (rested) (at ?v home))) :", "only conjunctions"),
-        ("(:action crash", "(:functions (total-cost)) (:action crash", "action costs"),
+        (":effect (broken ?v)", ":effect (increase (fuel) 1)", r"line 10 .*\(increase \.\.\.\): numeric fluents"),
+        ("(at ?v home) :", "(> (fuel) 1) :", "numeric fluents"),
+        ("(at ?v home) :", "(= (fuel) 1) :", "numeric fluents"),
+        (":effect (broken ?v)", ":effect (when (rested) (increase (total-cost) 1))", "depend on the state"),
+        (":effect (broken ?v)", ":effect (increase (total-cost) (fule ?v))", "unknown function 'fule'"),
+        (":effect (broken ?v)", ":effect (increase (total-cost) -1)", "at least 0"),
+        (":effect (broken ?v)", ":effect (probabilistic 0.7 (rested) 0.4 (and))", "sum to 1.1"),
+        (":effect (broken ?v)", ":efect (broken ?v)", "did you mean :effect"),
         ("(:action crash", "(:durative-action crash", "durative"),
-        ("(:action crash", "(:action (crash", "line 10 of the domain is not valid"),
-        (":effect (broken ?v)", ":effect (broken ?w)", r"\?w"),
-        ("(at c sea)", "(at c see)", "did you mean sea"),
+        ("(:action crash", "(:constraints (always (rested))) (:action crash", "constraints"),
+        ("(:action crash", "(:action (crash", r"line 10 of the domain: .*still open at \(:action, in line 11"),
+        ("(:action crash", ") (:action crash", "never opened"),
+        ("(rested))))\n", "(rested\n", "line 11 of the domain: .*never closed"),
+        ("(at c home) (at b", "(at 5 (rested)) (at b", "timed initial"),
+        ("(at c home) (at b", "(oneof (at c home) (at c sea)) (at b", "uncertain initial"),
+        ("(:goal", "(:metric minimize (fuel)) (:goal", "numeric metrics"),
+        ("mill sea - town", "mill sea - town home - car", "home is declared as town, and again as car"),
+        ("mill sea - town", "mill séa - town", "line 1 of the problem: 'séa'"),
+        ("(at ?v home) :", "(imply (rested)) :", "line 10 of the domain: the translator says: 'imply' expects"),
+        (":effect (broken ?v)", ":effect (broken ?w)", r"line 10 of the domain: unknown name '\?w'"),
+        ("(at b home)", "(at d home)", "line 2 of the problem: unknown name 'd'"),
+        ("(at c sea)", "(at c see)", "line 3 of the problem: .*did you mean sea"),
         ("(at c sea)", "(att c sea)", "did you mean at"),
         ("(at c sea)", "(at c)", "takes 2 arguments"),
-        ("(at c sea)", "(not (at c sea))", "negative goals"),
         ("b - bike", "b - bikes", "did you mean bike"),
         ("(:domain trips)", "(:domain other)", "for the domain other"),
     ],
 )
 def test_faults_are_named(old, new, message):
-    with pytest.raises(gridabs.GridAbsError, match=message):
+    with pytest.raises(gridabs.GridAbsError, match=message) as caught:
         from_pddl(TRIP.replace(old, new), FERRY.replace(old, new))
-    assert getattr(sys, "tracebacklimit", None) is None
+    assert not {"\n", "@"} & set(str(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("vehicle town)", "vehicle town - object car - vehicle)"),
+        ("vehicle town)", "vehicle town - object car - thing)"),
+        ("vehicle vehicle town)", "vehicle town)"),
+        ("(:action drive", "(:functions) (:action drive"),
+        (":effect (broken ?v)", ":effect (and (and (broken ?v)) (and))"),
+        ("rest :parameters ()", "rest"),
+        ("(?v - vehicle ?a", "(?v -(either car bike)?a"),
+        ("b - bike", "b -bike home - town"),
+        ("(:domain trips)", "(:domain trips) (:requirements :unheard-of)"),
+        ("(:goal", "(:metric minimize (total-time)) (:goal"),
+        ("(rested))))\n", "(rested)))\n"),
+        ("(define", '(in-package "PDDL") (define'),
+        ("broken", "assign"),
+        ("mill", "1"),
+        ("crash", "walk-0.5"),
+        ("drive", "goal"),
+    ],
+)
+def test_other_ways_of_writing_the_same(old, new):
+    clean = from_pddl(TRIP, FERRY)
+    mdp = from_pddl(TRIP.replace(old, new), FERRY.replace(old, new))
+    assert sorted(mdp.action_names) == sorted(name.replace(old, new) for name in clean.action_names)
+    assert sorted(map(sorted, mdp.facts)) == sorted(sorted(f.replace(old, new) for f in own) for own in clean.facts)
+
+
+def test_the_goal_may_come_first_and_the_domain_may_be_found(tmp_path):
+    problem = """(define (problem p) (:domain trips) (:objects c - car sea - town)
+      (:goal (not (at c home))) (:init (at c home) (road home sea)))"""
+    for name, text in {"a/p1.pddl": problem, "a/p1-domain.pddl": FERRY, "b/p.pddl": problem, "b.pddl": FERRY}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "both.pddl").write_text(FERRY + problem)
+    for name in ("a/p1.pddl", "b/p.pddl", "both.pddl"):
+        assert AStar().search(gridabs.load(tmp_path / name)).cost == 1
+
+
+def test_features_are_the_variables():
+    mdp = from_pddl(TRIP, FERRY)
+    assert set(mdp.features) == {"at_b", "at_c", "broken_c", "rested"}
+    for model in (mdp, pickle.loads(pickle.dumps(mdp)), unpack(pack(mdp))):
+        for state, facts in enumerate(mdp.facts):
+            assert model.features.value_names["at_c"][model.features["at_c"][state]] in facts
+            assert model.features["rested"][state] == ("(rested)" in facts)
+
+
+@pytest.mark.parametrize("goal", ["(at c island)", "(and (at c sea) (at c mill))", "(road sea home)"])
+def test_an_unsolvable_problem_is_called_so(goal, command, tmp_path):
+    problem = TRIP.replace("(at c sea)", goal).replace("mill sea -", "mill sea island -")
+    mdp = from_pddl(problem, FERRY)
+    assert (mdp.n_states, mdp.caveats) == (4 * 3 * 2, ["unsolvable"])
+    with pytest.raises(gridabs.GridAbsError, match="unsolvable"):
+        AStar().search(mdp)
+    (tmp_path / "p.pddl").write_text(FERRY + problem)
+    done = command("plan", "p.pddl", "--out", "p.plan")
+    assert (done.returncode, done.stdout, (tmp_path / "p.plan").exists()) == (1, "", False)
+    assert "trip is unsolvable" in done.stderr
+
+
+def test_the_translator_is_held_to_its_limits():
+    huge = blocksworld.problem(2).replace("a b -", f"a b {' '.join(f'b{i}' for i in range(999))} -")
+    huge = huge.replace("(:init", f"(:init {' '.join(f'(clear b{i}) (on-table b{i})' for i in range(999))}")
+    with pytest.raises(LimitError, match="raise time_limit"):
+        from_pddl(huge, blocksworld.DOMAIN, time_limit=0.3)
+    with pytest.raises(LimitError, match="raise memory_limit"):
+        from_pddl(huge, blocksworld.DOMAIN, memory_limit=100_000_000)
 
 
 def test_too_many_states_are_refused():
