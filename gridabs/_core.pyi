@@ -73,6 +73,7 @@ class Agent:
     def __init__(self, *args: Any, **kwargs: Any) -> None: ...
     simulations: int
     cancelled: bool
+    lanes: int
     def play(
         self,
         seed: int,
@@ -93,7 +94,12 @@ class PythonAgent(Agent):
 class Rollouts:
     def __init__(self, model: Model, depth: int, tabulate: bool = True) -> None: ...
     tabulated: bool
-    def sample(self, state: int, moves: int, count: int, seed: int) -> list[float]: ...
+    walks: object | None
+    def sample(self, state: int, moves: int, count: int, stream: int) -> list[float]: ...
+
+@final
+class InterleavedSearch(Agent):
+    def __init__(self, searches: list[TreeSearch]) -> None: ...
 
 @disjoint_base
 class TreeSearch(Agent):
@@ -117,7 +123,7 @@ class LastingSearcher(Agent):
 
 @final
 class GraphSearch(LastingSearcher):
-    def __init__(self, ground: Model, quotient: Quotient | None, budget: int) -> None: ...
+    def __init__(self, ground: Model, quotient: Quotient | None, budget: int, may_batch: bool) -> None: ...
 
 @final
 class SharedSearch(LastingSearcher):

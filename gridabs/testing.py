@@ -17,7 +17,8 @@ from gridabs.sources import load
 def benchmark_provider(benchmark: Any) -> Callable[..., Abstraction]:
     """`benchmark_provider(provider, source, rounds=5, **load_options)` times the provider and returns its abstraction.
 
-    Each round gets a new seed and a new model, made outside the timing, so that no cache answers.
+    Each round gets a new seed and a new model, made outside the timing, so that no cache answers. A first,
+    untimed round pays for imports.
     """
 
     def run(provider: ProviderLike, source: Any, *, rounds: int = 5, **options: Any) -> Abstraction:
@@ -27,7 +28,7 @@ def benchmark_provider(benchmark: Any) -> Callable[..., Abstraction]:
         def arguments() -> tuple[tuple[MDP, ProviderLike], dict[str, int]]:
             return (dataclasses.replace(mdp), provider), {"seed": next(seeds)}
 
-        abstraction: Abstraction = benchmark.pedantic(abstract, setup=arguments, rounds=rounds)
+        abstraction: Abstraction = benchmark.pedantic(abstract, setup=arguments, rounds=rounds, warmup_rounds=1)
         benchmark.extra_info.update(states=mdp.n_states, clusters=len(abstraction))
         return abstraction
 

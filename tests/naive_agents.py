@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gridabs import _core
+
 GOLDEN, WORD, TIE = 0x9E3779B97F4A7C15, 2**64, 1e-9
 
 
@@ -223,9 +225,11 @@ class ClassSearch:
     def roll_out(self, state, depth):
         if depth == self.planner.depth or self.mdp.terminal[state]:
             return 0
-        pairs = pairs_of(self.mdp, state)
-        outcome = self.stream.outcome(self.mdp, pairs[self.stream.below(len(pairs))])
-        return self.mdp.reward[outcome] + self.mdp.gamma * self.roll_out(self.mdp.next_state[outcome], depth + 1)
+        # The kernel's own walk, which has its own tests, and takes one word of the stream.
+        rollouts = _core.Rollouts(self.mdp.kernel, self.planner.depth, False)
+        (total,) = rollouts.sample(state, self.planner.depth - depth, 1, self.stream.position)
+        self.stream.word()
+        return total
 
     def simulate(self, node):
         if node.depth == self.planner.depth or self.mdp.terminal[node.state]:

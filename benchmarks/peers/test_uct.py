@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import gridabs
-from gridabs import _core
+from benchmarks.inputs import SEED
 from gridabs.planners import MCTS
-from gridabs.planners.mcts import TreePlanner
 
 pytestmark = pytest.mark.usefixtures("one_core")
 MAP = gridabs.load("GridAbs-9x9-perfect")
@@ -16,29 +15,35 @@ CONTEST = ("UCT, a simulation", 12)
 SIMULATIONS, DEPTH, C = 128, 32, 1.4
 
 
-class WalkingMCTS(TreePlanner):
-    """MCTS without its table of rollouts, as it runs on large models."""
-
-    def agents(self, mdp, abstraction):
-        rollouts = _core.Rollouts(mdp.kernel, self.depth, tabulate=False)
-        return lambda: _core.TreeSearch(mdp.kernel, None, self.simulations, self.depth, self.c, 0, rollouts)
+def varied(mdp):
+    return dataclasses.replace(mdp, reward=mdp.reward - 1e-3 * (np.arange(len(mdp.reward)) // 4 % 3))
 
 
-MODELS = {
-    "varied rewards": lambda: dataclasses.replace(MAP, reward=MAP.reward - 1e-3 * (MAP.pair_state % 3)),
-    "400x400": lambda: gridabs.load("GridAbs-Random:size=400"),
+def large(**options):
+    return gridabs.load("GridAbs-Random:size=400", seed=SEED, **options)
+
+
+def beside_the_goal(mdp):
+    """Further away, a walk cannot end, and is not made."""
+    return dataclasses.replace(mdp, start=np.eye(1, mdp.n_states, np.argmax(mdp.steps_to(mdp.goal) == 16))[0])
+
+
+WALKED = {
+    "varied rewards": lambda: varied(MAP),
+    "400x400": large,
+    "400x400 near the goal": lambda: beside_the_goal(large()),
+    "400x400, varied rewards": lambda: varied(large()),
+    "400x400, varied, slip": lambda: varied(large(slip=0.2)),
 }
 
 
-@pytest.mark.parametrize("variant", ["ground", "exact", "walked rollouts", *MODELS])
+@pytest.mark.parametrize("variant", ["ground", "exact", *WALKED])
 def test_gridabs(timed, enter, variant):
-    planner = (WalkingMCTS if variant == "walked rollouts" else MCTS)(SIMULATIONS, DEPTH)
-
     def play(mdp):
         grouping = gridabs.abstract(mdp) if variant == "exact" else None
-        return gridabs.play(mdp, planner, grouping, episodes=500, max_steps=20, workers=1)
+        return gridabs.play(mdp, MCTS(SIMULATIONS, DEPTH), grouping, episodes=1000, max_steps=20, workers=1)
 
-    enter(*CONTEST, f"gridabs, {variant}", timed(play, MODELS[variant]() if variant in MODELS else MAP).simulations)
+    enter(*CONTEST, f"gridabs, {variant}", timed(play, WALKED[variant]() if variant in WALKED else MAP).simulations)
 
 
 @pytest.mark.parametrize("batch", [64, 256, 1024])

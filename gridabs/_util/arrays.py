@@ -1,6 +1,6 @@
 """The types of arrays, and consecutive runs within them."""
 
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -42,3 +42,11 @@ def offsets(counts: Numbers) -> Ints:
 def owners(first: Ints) -> Ints:
     """The run that each item lies in, given the `offsets` of the runs."""
     return np.repeat(np.arange(len(first) - 1, dtype=np.int32), first[1:] - first[:-1])
+
+
+def distinct(values: Array) -> Array:
+    """As `np.unique` of a flat array, whose hashing is far slower than this where there are many."""
+    ordered = np.sort(values)
+    is_new = np.ones(len(ordered), np.bool_)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return cast(Array, ordered[is_new])

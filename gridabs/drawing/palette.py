@@ -3,7 +3,7 @@
 import numpy as np
 import numpy.typing as npt
 
-from gridabs._util.arrays import Floats
+from gridabs._util.arrays import Floats, distinct
 from gridabs.abstraction import Abstraction
 from gridabs.drawing.layout import Layout
 from gridabs.sources.grid.colours import Colours
@@ -52,4 +52,4 @@ def _neighbours(grouping: Abstraction, layouts: list[Layout]) -> npt.NDArray[np.
         for one, other in ((cells[1:], cells[:-1]), (cells[:, 1:], cells[:, :-1])):
             lower = np.minimum(one, other)
             keys.append((lower * len(grouping) + np.maximum(one, other))[(lower >= 0) & (one != other)])
-    return np.array(np.divmod(np.unique(np.concatenate(keys)), len(grouping)))
+    return np.array(np.divmod(distinct(np.concatenate(keys)), len(grouping)))

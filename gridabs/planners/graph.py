@@ -24,6 +24,13 @@ class GraphSearch(CompiledPlanner):
     def __post_init__(self) -> None:
         checks.whole("simulations", self.simulations, 1, MAX_SIMULATIONS)
 
+    def revision(self, mdp: MDP) -> int:
+        return 1 if self._may_batch(mdp) else 0
+
+    def _may_batch(self, mdp: MDP) -> bool:
+        """Whether look-ups come in batches once they get slow, which only a large search needs."""
+        return self.simulations > 128 and len(mdp.next_state) > 2000
+
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
         merged = None if abstraction is None else quotient(mdp, abstraction)
-        return partial(_core.GraphSearch, mdp.kernel, merged, self.simulations)
+        return partial(_core.GraphSearch, mdp.kernel, merged, self.simulations, self._may_batch(mdp))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from gridabs import _core
 from gridabs._util import checks
@@ -15,6 +15,8 @@ from gridabs.planners.base import MAX_DEPTH, MAX_SIMULATIONS, AgentFactory, Comp
 
 # An option discounts at least this much, or dawdling would cost it less than the noise of its estimates.
 MAX_OPTION_GAMMA = 0.8
+LANES = 8  # episodes at once, whose rollouts are walked together
+MAX_INTERLEAVED = 2**14  # simulations; that many larger trees would not fit in the cache
 
 
 class _SearchArguments(NamedTuple):
@@ -83,7 +85,10 @@ class MCTS(TreePlanner):
     name = "mcts"
 
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
-        return partial(_core.TreeSearch, *self._uct_arguments(mdp, abstraction))
+        arguments = self._uct_arguments(mdp, abstraction)
+        if arguments.rollouts is None or arguments.rollouts.walks is None or self.simulations > MAX_INTERLEAVED:
+            return partial(_core.TreeSearch, *arguments)
+        return lambda: _core.InterleavedSearch([_core.TreeSearch(*arguments) for _ in range(LANES)])
 
     def action_values(self, mdp: MDP, state: int, abstraction: Grouping = None, *, seed: int = 0) -> dict[int, float]:
         """Search once from a state.
@@ -99,8 +104,8 @@ class MCTS(TreePlanner):
         """
         if check_mdp(mdp).terminal[checks.whole("state", state, 0, mdp.n_states - 1)]:
             raise InputError(f"state {state} is terminal, so there is nothing to search")
-        agent = self.agents(mdp, None if abstraction is None else as_abstraction(mdp, abstraction))()
-        return cast(_core.TreeSearch, agent).root_means(state, checks.seed(seed))
+        arguments = self._uct_arguments(mdp, None if abstraction is None else as_abstraction(mdp, abstraction))
+        return _core.TreeSearch(*arguments).root_means(state, checks.seed(seed))
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,8 @@ def play(
     new_agent = _agents(mdp, planner, abstraction, seed, log)
     agents = [new_agent() for _ in range(min(workers, episodes))]
     results = _blank_results(episodes)
-    n_batches = 1 if workers == 1 and progress is None else min(episodes, 32 * workers)
+    most_batches = episodes if agents[0].lanes == 1 else max(episodes // (2 * agents[0].lanes), len(agents))
+    n_batches = 1 if workers == 1 and progress is None else min(most_batches, 32 * workers)
     bounds = [episodes * batch // n_batches for batch in range(n_batches + 1)]
     batches = iter(list(pairwise(bounds)))  # shared, so that each thread takes the next
 

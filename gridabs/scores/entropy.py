@@ -8,13 +8,14 @@ from gridabs._util.arrays import Floats, Numbers, owners
 from gridabs.abstraction import Grouping, as_abstraction
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP, once_per_model
-from gridabs.solving.linear import factorise
+from gridabs.solving.linear import factorise, interruptibly
 from gridabs.solving.policies import PolicyLike, policy_chain
 
 # The stationary distribution takes a sparse factorisation, which stays sparse on a map.
 MAX_MAP_STATES = 2**17
 MAX_OTHER_STATES = 4_000
 MAX_TRANSITIONS = 2**22
+MAX_STEPS = 1000
 DENSE_STATES = 128  # up to here, dense arithmetic ends long before scipy is imported
 
 
@@ -76,8 +77,13 @@ def _flow(mdp: MDP, policy: PolicyLike | None) -> Flow:
     source: Numbers = np.append(chain.pair_state[owners(chain.first_outcome)], ends.repeat(len(starts)))
     target = np.append(chain.next_state, np.tile(starts, len(ends)))
     chance = np.append(chain.probability, np.tile(start[starts], len(ends)))
-    long_run = _by_squaring if mdp.n_states <= DENSE_STATES else _by_factorising
-    share = long_run(Flow(source, target, chance), start)[source] * chance
+    steps = Flow(source, target, chance)
+    long_run = _by_squaring(steps, start) if mdp.n_states <= DENSE_STATES else None
+    if long_run is None and mdp.coordinates is None:  # the factors would fill in, but such a chain tends to mix quickly
+        long_run = _by_stepping(steps, start)
+    if long_run is None:
+        long_run = interruptibly(lambda: _by_factorising(steps, start), mdp.n_states)
+    share = long_run[source] * chance
     return Flow(source[share > 0], target[share > 0], share[share > 0])
 
 
@@ -90,6 +96,20 @@ def _by_squaring(steps: Flow, start: Floats) -> Floats:
         power[power < 1e-150] = 0  # products would be subnormal, and slow
         power = power @ power
     return start @ power
+
+
+def _by_stepping(steps: Flow, start: Floats) -> Floats | None:
+    """The distribution at which the lazy chain settles; None if it does not soon."""
+    from scipy.sparse import csr_array
+
+    onward = csr_array((steps.share, (steps.target, steps.source)), (len(start), len(start)))
+    mass = start
+    for _ in range(MAX_STEPS):
+        change: Floats = onward @ mass - mass
+        if np.all(np.abs(change) <= 1e-13 * mass + 1e-30):
+            return mass
+        mass = mass + 0.75 * change
+    return None
 
 
 def _by_factorising(steps: Flow, start: Floats) -> Floats:

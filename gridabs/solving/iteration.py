@@ -15,6 +15,7 @@ from gridabs.solving.undiscounted import cost_free_states, ending_policy
 # At gamma 1, sweeps start as if the worst move were made this often, and are believed for far shorter episodes.
 _FLOOR_MOVES = 1e15
 _TRUSTED_MOVES = 1e6
+_SHORT_TRY = 15  # sweeps, which is enough for a dense model
 _LONG_TRY = 3000  # sweeps, which is enough up to gamma 0.99
 _HUGE_COST = 2e9  # factors this costly take gigabytes, and far longer than the guess says
 
@@ -26,9 +27,11 @@ def optimal_values(mdp: MDP, gamma: float, slack: float, max_work: float) -> Flo
     # Sweeps are tried for about as long as linear solves would take: a chain needs one, and other models several.
     is_chain = mdp.kernel.most_pairs == 1
     if not is_chain:
-        first_try = 5e6 + 2000 * mdp.n_states
+        first_try = 5e6 + 2000 * mdp.n_states + _SHORT_TRY * len(mdp.next_state)
     elif mdp.deterministic or mdp.n_states < 1000:
         first_try = 2e5 + 10 * mdp.n_states
+    elif not mdp.terminal.any():
+        first_try = _SHORT_TRY * len(mdp.next_state)
     else:
         first_try = 0
     if first_try and solver.sweep(values, first_try):

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
 from gridabs import _core
 from gridabs._util.arrays import Floats, Ints
+from gridabs._util.threads import in_order
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import SuperLU
+
+T = TypeVar("T")
 
 MAX_REFINEMENTS = 12
 KRYLOV_STEPS = 500
@@ -40,6 +43,19 @@ def factorise(system: Any, *, has_hubs: bool = False) -> SuperLU[np.float64]:
         system = coo_array((np.append(own.data, np.zeros(own.nnz)), places), shape=own.shape)
     options = {"SymmetricMode": True, "Equil": False}
     return splu(system.tocsc(), ordering, diag_pivot_thresh=0, relax=1, panel_size=1, options=options)
+
+
+def interruptibly(job: Callable[[], T], size: int) -> T:
+    """Do a `job` that factorises a matrix of that `size`, on another thread if Ctrl-C would have to wait for it.
+
+    The factors must not outlive the job, since only the thread that made them can free them.
+    """
+    return next(in_order(lambda _: job(), 1, threads=1 if size < 2000 else 2))
+
+
+def solution(system: Any, right_side: Floats) -> Floats:
+    """The x for which `system` @ x is `right_side`, where the system is as for `factorise`."""
+    return interruptibly(lambda: factorise(system).solve(right_side), len(right_side))
 
 
 class Evaluator:
@@ -75,7 +91,7 @@ class Evaluator:
             values = self._refined(policy, partial(_by_krylov, system))
             self.is_iterative = values is not None
             return values
-        values = self._by_factors(policy, system)
+        values = interruptibly(partial(self._by_factors, policy, system), size)
         if values is None:
             raise LimitError(f"an episode of {self._mdp.name} lasts too long for floats to add it up; lower gamma")
         return values
@@ -117,5 +133,5 @@ def _by_krylov(system: Any, residuals: Floats) -> Floats | None:
     from scipy.sparse.linalg import gcrotmk
 
     scale = np.abs(residuals).max() or 1.0
-    solution, failed = gcrotmk(system, residuals / scale, rtol=1e-6, maxiter=KRYLOV_STEPS // 20, m=20, k=10)
-    return None if failed else np.asarray(solution * scale, np.float64)
+    found, failed = gcrotmk(system, residuals / scale, rtol=1e-6, maxiter=KRYLOV_STEPS // 20, m=20, k=10)
+    return None if failed else np.asarray(found * scale, np.float64)

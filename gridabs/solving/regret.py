@@ -29,7 +29,7 @@ def regret(mdp: MDP, played: Flags, *, small: float = 0.0, large: float = math.i
         if not np.any(gaps, where=played):
             return 0.0
         outcomes = len(mdp.next_state)
-        tries = [(TIE / 10, 3e5 + 100 * outcomes)]  # a precision, and about the work of a linear solve
+        tries = [(TIE / 10, 3e5 + 40 * outcomes)]  # a precision, and about the work of a linear solve
         if outcomes > MANY_OUTCOMES:
             tries = [(TIE / 10, 10 * MANY_OUTCOMES), (ROUGHLY, 100 * outcomes)]
         for precision, work in tries:

@@ -1,7 +1,10 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 import gridabs
+from benchmarks import growth
 from gridabs import MDP
 from gridabs.errors import LimitError
 from gridabs.solving.horizon import optimum_within
@@ -94,3 +97,25 @@ def test_a_budget_that_has_failed_is_not_spent_again(monkeypatch):
         with pytest.raises(LimitError, match="max_work"):
             optimum(endless, max_work=1e5)
         monkeypatch.delattr(gridabs.solving.values, "solve", raising=False)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 0.99, 0.9999])
+@pytest.mark.parametrize("kind", ["never ends", "ends", "absorbs"])
+def test_a_dense_model_has_the_values_of_its_policys_linear_system(kind, gamma):
+    rng = np.random.default_rng(0)
+    transitions, rewards = rng.dirichlet([1] * 150, (2, 150)), rng.uniform(-1, 1, (150, 2))
+    if kind != "never ends":
+        transitions[:, 0], rewards[0] = np.eye(150)[0], 0
+    found = gridabs.solve(gridabs.from_arrays(transitions, rewards, gamma=gamma, terminal=[0] * (kind == "ends")))
+    chosen = found.policy.clip(0), np.arange(150)
+    values = np.linalg.solve(np.eye(150) - gamma * transitions[chosen], rewards.T[chosen])
+    assert found.values == pytest.approx(values, rel=1e-9, abs=1e-11)
+    assert (rewards.T + gamma * transitions @ values).max(axis=0) == pytest.approx(values, rel=1e-9, abs=1e-11)
+    assert kind == "never ends" or found.values[0] == 0
+
+
+def test_a_wide_model_satisfies_bellmans_equation():
+    mdp = dataclasses.replace(growth.sparse(110), gamma=0.99)
+    values = gridabs.solve(mdp).values
+    ahead = np.add.reduceat(mdp.probability * (mdp.reward + 0.99 * values[mdp.next_state]), mdp.first_outcome[:-1])
+    assert np.where(mdp.terminal, 0, ahead.reshape(-1, 4).max(axis=1)) == pytest.approx(values, rel=1e-12)

@@ -53,3 +53,15 @@ def test_a_far_goal_is_still_found(options):
 def test_a_hole_that_shares_the_goals_cluster_is_no_goal():
     mdp = grid("SH........ .......... .......... .........G", step_cost=0.01)
     assert gridabs.play(mdp, GraphSearch(), gridabs.abstract(mdp, "exact")).solved.all()
+
+
+@pytest.mark.parametrize("name", ["Random:size=70", "Maze:size=91", "Rooms:size=40,slip=0.2", "Sailing", "Racetrack"])
+def test_a_large_search_that_looks_up_in_batches_is_optimal_too(name):
+    mdp = gridabs.load(f"GridAbs-{name}", gamma=0.99)
+    best = gridabs.solve(mdp)
+    played = trajectory(mdp, GraphSearch(10**6))
+    for state, action in zip(played.states, played.actions, strict=False):
+        assert best.q[mdp.pair(state, action)] == pytest.approx(best.values[state], rel=2e-3)
+    assert played.solved
+    assert played.simulations <= mdp.n_pairs
+    assert gridabs.play(mdp, GraphSearch(5000), episodes=1, max_steps=1).simulations <= 5000

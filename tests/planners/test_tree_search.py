@@ -53,12 +53,26 @@ def test_rollouts_are_distributed_as_random_walks(seed, tabulate):
     assert stats.ks_2samp(np.float32(rollouts.sample(state, 9, 20_000, seed)), np.float32(walked)).pvalue > 1e-3
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(12))
 def test_so_are_rollouts_with_varied_rewards(seed):
-    mdp = random_mdp(seed, stochastic=False, all_actions=True, rewards=(-1, 0.5, 2), gamma=0.5)
+    gamma, moves = (0.5, 9) if seed < 6 else (1, 40)  # at which the order of a sum does not matter
+    mdp = random_mdp(seed, stochastic=seed % 2, all_actions=seed % 3, rewards=(-1, 0.5, 2), gamma=gamma)
     state, simulator = int(mdp.start.argmax()), naive.Simulator(mdp, random.Random(seed))
-    walked = [simulator.rollout(state, 9) for _ in range(3000)]
-    assert stats.ks_2samp(_core.Rollouts(mdp.kernel, 12).sample(state, 9, 20_000, seed), walked).pvalue > 1e-3
+    walked = [simulator.rollout(state, moves) for _ in range(3000)]
+    assert stats.ks_2samp(_core.Rollouts(mdp.kernel, 50).sample(state, moves, 20_000, seed), walked).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_episodes_that_are_played_together_go_as_they_would_alone(seed):
+    mdp = random_mdp(seed, stochastic=seed % 2, rewards=(-1, 0.5, 2))
+    grouping = random_partition(mdp, seed) if seed % 3 else None
+    planner = MCTS(40, depth=[5, 70][seed % 4 // 2])
+    assert planner.agents(mdp, None)().lanes > 1
+    alone = gridabs.play(mdp, ElasticMCTS(40, planner.depth, until=0), grouping, episodes=37, max_steps=9)
+    for workers in (1, 3):
+        together = gridabs.play(mdp, planner, grouping, episodes=37, max_steps=9, workers=workers)
+        assert (together.returns.tolist(), together.simulations) == (alone.returns.tolist(), alone.simulations)
+    assert gridabs.evaluation.trajectory(mdp, planner, grouping, max_steps=9).total == alone.returns[0]
 
 
 def test_a_move_into_the_goal_is_worth_one():
@@ -165,7 +179,7 @@ def test_options_work_at_every_discount(gamma, options):
 def test_exploration_follows_the_spread_of_returns():
     lake = sailing(10)
     assert gridabs.play(lake, MCTS(100, 50), episodes=600, max_steps=50).mean > -55
-    assert gridabs.play(lake, MCTS(1000, 50), episodes=60, max_steps=50).mean > -34
+    assert gridabs.play(lake, MCTS(1000, 50), episodes=300, max_steps=50).mean > -34
 
 
 @pytest.mark.parametrize(

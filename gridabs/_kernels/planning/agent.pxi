@@ -4,16 +4,30 @@ cdef enum:
     GIVE_UP = -2
 
 
+@cython.final
+cdef class Ledger:
+    """Where episodes are written down."""
+    cdef double[::1] returns
+    cdef i64[::1] steps
+    cdef u8[::1] solved
+    cdef list trace
+
+
 cdef class Agent:
     cdef Model ground
-    cdef u64 stream  # of the current episode
-    cdef i32 moves_left  # in it
+    cdef readonly i32 lanes  # the episodes that it plays at once
+    # Of the current episode.
+    cdef u64 stream
+    cdef i64 episode
+    cdef i32 true_state, moves_made, moves_left
+    cdef double earned, discount
     cdef i64 work
     cdef readonly i64 simulations
     cdef public bint cancelled  # set from another thread to end `play` early
 
     def __init__(self, Model ground not None):
         self.ground = ground
+        self.lanes = 1
         self.moves_left = 2**31 - 1
 
     cdef int begin(self, i64 episode) except -1 nogil:
@@ -45,38 +59,62 @@ cdef class Agent:
 
         `trace` gets the (pair, outcome) of each move.
         """
-        cdef i64 episode
-        cdef i32 state = -1
-        cdef i32 pair, outcome, step
-        cdef double total, discount
+        cdef Ledger ledger = Ledger()
+        cdef i32 state
+        ledger.returns = returns
+        ledger.steps = steps
+        ledger.solved = solved
+        ledger.trace = trace
         with nogil:
-            for episode in range(first, end):
-                self.stream = new_stream(seed, episode)
-                state = self.ground.draw_start(&self.stream)
-                step = 0
-                total = 0
-                discount = 1
-                self.begin(episode)
-                while step < max_steps and not self.ground.terminal[state]:
-                    self.moves_left = max_steps - step
-                    pair = self.choose(state)
-                    if pair == GIVE_UP:
-                        total += discount * self.forfeit(max_steps - step)
-                        break
-                    outcome = self.ground.draw_outcome(pair, &self.stream)
-                    total += discount * self.ground.reward[outcome]
-                    state = self.ground.next_state[outcome]
-                    step += 1
-                    discount = discount * self.ground.gamma if discount > NEGLIGIBLE else 0
-                    if trace is not None:
-                        with gil:
-                            trace.append((pair, outcome))
-                    self.tick(4)
-                returns[episode] = total
-                steps[episode] = step
-                solved[episode] = self.ground.goal[state]
-                self.tick(4)
+            state = self.play_episodes(ledger, seed, first, end, max_steps)
         return state
+
+    cdef i32 play_episodes(self, Ledger ledger, u64 seed, i64 first, i64 end, i32 max_steps) except -1 nogil:
+        cdef i64 episode
+        for episode in range(first, end):
+            self.start(seed, episode, max_steps)
+            while not self.is_over():
+                self.move(self.choose(self.true_state), ledger)
+                self.tick(4)
+            self.finish(ledger)
+            self.tick(4)
+        return self.true_state
+
+    cdef inline int start(self, u64 seed, i64 episode, i32 max_steps) except -1 nogil:
+        self.stream = new_stream(seed, episode)
+        self.episode = episode
+        self.true_state = self.ground.draw_start(&self.stream)
+        self.moves_made = 0
+        self.moves_left = max_steps
+        self.earned = 0
+        self.discount = 1
+        return self.begin(episode)
+
+    cdef inline bint is_over(self) noexcept nogil:
+        return self.moves_left == 0 or self.ground.terminal[self.true_state]
+
+    cdef inline int move(self, i32 pair, Ledger ledger) except -1 nogil:
+        if pair == GIVE_UP:
+            self.earned += self.discount * self.forfeit(self.moves_left)
+            self.moves_left = 0
+            return 0
+        cdef i32 outcome = self.ground.draw_outcome(pair, &self.stream)
+        self.earned += self.discount * self.ground.reward[outcome]
+        self.true_state = self.ground.next_state[outcome]
+        self.moves_made += 1
+        self.moves_left -= 1
+        self.discount = self.discount * self.ground.gamma if self.discount > NEGLIGIBLE else 0
+        if ledger.trace is not None:
+            with gil:
+                ledger.trace.append((pair, outcome))
+        return 0
+
+    cdef inline i32 finish(self, Ledger ledger) noexcept nogil:
+        """Write the episode down, and return its last state."""
+        ledger.returns[self.episode] = self.earned
+        ledger.steps[self.episode] = self.moves_made
+        ledger.solved[self.episode] = self.ground.goal[self.true_state]
+        return self.true_state
 
 
 @cython.final
@@ -130,7 +168,10 @@ cdef class Searcher(Agent):
         return pair if self.pair_of is None else self.pair_of[pair]
 
     cdef i32 choose(self, i32 state) except -1 nogil:
-        cdef i32 decided = self.decide(self.take_root(state))
+        return self.ground_pair(state, self.decide(self.take_root(state)))
+
+    cdef inline i32 ground_pair(self, i32 state, i32 decided) noexcept nogil:
+        """One of those of `state` that the pair `decided` stands for, drawn uniformly."""
         cdef i32 chosen = self.ground.first_pair[state]
         cdef i32 matches = 0
         cdef i32 pair

@@ -42,20 +42,20 @@ cdef class ElasticSearch(TreeSearch):
         self.below = np.zeros(self.model.n_states, np.int32)
         self.here = np.zeros(self.model.n_states, np.int32)
 
-    cdef int back_up(self, i32 length, double value) except -1 nogil:
+    cdef int back_up(self, double value) except -1 nogil:
         cdef i32 done = self.nodes[0].visits + 1
         cdef i32 i, node, other
-        cdef Step last = self.path[length - 1]
-        TreeSearch.back_up(self, length, value)
+        cdef Step last = self.path[self.length - 1]
+        TreeSearch.back_up(self, value)
         if done > self.until:  # the groups have dissolved, and their members keep what they shared
             return 0
         if done == 1 or self.n_nodes > self.n_members:
             node = self.n_nodes - 1
             self.n_members = self.n_nodes
             self.members[node] = Member(
-                total=0, reward=last.reward, edge=last.edge, passes=0, depth=length, next_member=node, group=node
+                total=0, reward=last.reward, edge=last.edge, passes=0, depth=self.length, next_member=node, group=node
             )
-        for i in range(length - 1, -1, -1):
+        for i in range(self.length - 1, -1, -1):
             node = self.path[i].node
             self.members[node].total += value
             self.members[node].passes += 1

@@ -2,6 +2,7 @@
 
 cdef enum:
     ROOT = -1  # in place of a state: the root, which has only the pairs in `allowed`
+    PATIENCE = 8  # times the size of the known graph: the work on single look-ups after which a batch is cheaper
 
 
 cdef struct Choice:
@@ -17,14 +18,18 @@ cdef class GraphSearch(LastingSearcher):
     cdef i32[::1] queue, tips
     cdef u8[::1] queued
     cdef i32 n_known
+    cdef i64 known_outcomes
+    cdef i64 visited  # the outcomes that finding tips has visited since the last batch of this search
+    cdef bint may_batch
     cdef bint goal_seen  # an ending that pays as well as any
     cdef double gamma, tolerance
     # Values are held relative to never ending at the best step reward, so far ones keep their precision.
     cdef double best_step
     cdef double highest_value, lowest_value
 
-    def __init__(self, Model ground not None, quotient, i32 budget):
+    def __init__(self, Model ground not None, quotient, i32 budget, bint may_batch):
         super().__init__(ground, quotient, budget)
+        self.may_batch = may_batch
         # Without a discount, optimism would never tire of a loop.
         self.gamma = min(max(ground.gamma, 1e-3), 0.999)
         self.tolerance = 1e-3 * (1 - self.gamma)
@@ -49,6 +54,7 @@ cdef class GraphSearch(LastingSearcher):
             self.upper[self.known_state[i]] = self.highest_value
             self.lower[self.known_state[i]] = self.lowest_value
         self.n_known = 0
+        self.known_outcomes = 0
         self.goal_seen = False
         return 0
 
@@ -58,7 +64,7 @@ cdef class GraphSearch(LastingSearcher):
         cdef Choice surest
         self.simulations += self.n_known - known_before
         if n_tips and self.goal_seen:  # look-ups work from afar, so a known way beats walking to the unknown
-            self.raise_lower_bounds()
+            self.raise_bounds(&self.lower[0])
             surest = self.best_choice(ROOT, &self.lower[0], self.lowest_value, False)
             if surest.value > max(self.lowest_value, 0):
                 return surest.pair
@@ -67,17 +73,66 @@ cdef class GraphSearch(LastingSearcher):
     cdef i32 search(self, i32 root, i32 budget) except -1 nogil:
         """Make up to `budget` look-ups. Returns 0 if an optimist has nothing more to look up."""
         cdef i32 known_before = self.n_known
-        cdef i32 left, n_tips, i, j
+        cdef i32 left, n_tips, untried, i, j
         for i in range(1, self.n_allowed):  # ties go to the first, whose bound is settled, so the order must be fair
             j = random_below(&self.stream, i + 1)
             self.allowed[i], self.allowed[j] = self.allowed[j], self.allowed[i]
+        self.visited = 0
         while True:
             left = budget - (self.n_known - known_before)
+            if self.may_batch and left and self.visited > 100_000 + PATIENCE * self.known_outcomes:
+                self.look_up_nearest(root, min(left, self.n_known // 4 + 1))
+                self.renew_upper_bounds()
+                self.visited = 0
+                continue
             n_tips = self.find_tips(max(left, 1))
             if not (left and n_tips):
                 return n_tips
             for i in range(n_tips):
-                self.look_up(self.tips[i], root)
+                untried = self.best_choice(self.tips[i], &self.upper[0], self.highest_value, True).pair
+                self.look_up(untried, root if self.tips[i] == ROOT else self.tips[i])
+
+    cdef int look_up_nearest(self, i32 root, i32 most) except -1 nogil:
+        """Breadth first, whatever the bounds say, since keeping those settled takes longer the more is known."""
+        cdef i32 count = 0
+        cdef i32 head = 0
+        cdef i32 i, pair
+        for i in range(self.n_allowed):
+            count = self.enqueue_targets(self.allowed[i], count) if self.looked_up[self.allowed[i]] else count
+        while head < count and most:
+            for pair in range(self.model.first_pair[self.queue[head]], self.model.first_pair[self.queue[head] + 1]):
+                if most and not self.looked_up[pair]:
+                    self.look_up(pair, self.queue[head])
+                    most -= 1
+                count = self.enqueue_targets(pair, count)
+            head += 1
+        for i in range(count):
+            self.queued[self.queue[i]] = False
+        return self.tick(16 * count)
+
+    cdef int renew_upper_bounds(self) except -1 nogil:
+        """From below, where one pass carries a value along a whole path. From above, each loop wears off slowly."""
+        cdef i32 i, state, pair
+        for i in range(self.n_known):
+            state = self.known_state[i]
+            self.upper[state] = self.lower[state]
+            for pair in range(self.model.first_pair[state], self.model.first_pair[state + 1]):
+                if not self.looked_up[pair]:
+                    self.upper[state] = self.highest_value
+                    break
+        return self.raise_bounds(&self.upper[0])
+
+    cdef inline i32 enqueue_targets(self, i32 pair, i32 count) noexcept nogil:
+        """Add those that are new and not terminal to a `queue` of `count` states. Returns its new length."""
+        cdef i32 outcome, target
+        self.visited += self.model.count_outcomes(pair)
+        for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
+            target = self.model.next_state[outcome]
+            if not (self.queued[target] or self.model.terminal[target]):
+                self.queued[target] = True
+                self.queue[count] = target
+                count += 1
+        return count
 
     cdef i64 practise(self, i32 root, i64 wanted) except -1 nogil:
         cdef i32 known_before = self.n_known
@@ -85,7 +140,7 @@ cdef class GraphSearch(LastingSearcher):
         return self.n_known - known_before
 
     cdef int conclude(self) except -1 nogil:
-        return self.raise_lower_bounds()
+        return self.raise_bounds(&self.lower[0])
 
     cdef bint prefers(self, i32 pair, i32 other) noexcept nogil:
         return self.sure_value(pair) > self.sure_value(other)
@@ -142,7 +197,7 @@ cdef class GraphSearch(LastingSearcher):
 
         Upper bounds settle along the way. In a deterministic model the policy is a path, so it has one tip at most.
         """
-        cdef i32 state, pair, outcome, target, head, count, i, n_tips
+        cdef i32 state, pair, head, count, i, n_tips
         cdef bint settled = False
         while not settled:
             state = ROOT
@@ -153,12 +208,7 @@ cdef class GraphSearch(LastingSearcher):
             settled = True
             while True:
                 if self.looked_up[pair]:
-                    for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
-                        target = self.model.next_state[outcome]
-                        if not (self.queued[target] or self.model.terminal[target]):
-                            self.queued[target] = True
-                            self.queue[count] = target
-                            count += 1
+                    count = self.enqueue_targets(pair, count)
                 else:
                     self.tips[n_tips] = state
                     n_tips += 1
@@ -174,21 +224,21 @@ cdef class GraphSearch(LastingSearcher):
             self.tick(16 * count + 1)
         return n_tips
 
-    cdef void look_up(self, i32 tip, i32 root) noexcept nogil:
-        cdef i32 pair = self.best_choice(tip, &self.upper[0], self.highest_value, True).pair
+    cdef void look_up(self, i32 pair, i32 state) noexcept nogil:
         cdef i32 outcome
         self.looked_up[pair] = True
         self.known_pair[self.n_known] = pair
-        self.known_state[self.n_known] = root if tip == ROOT else tip
+        self.known_state[self.n_known] = state
         self.n_known += 1
+        self.known_outcomes += self.model.count_outcomes(pair)
         for outcome in range(self.model.first_outcome[pair], self.model.first_outcome[pair + 1]):
             # The goal is told by its reward, since its cluster may hold holes too.
             if self.model.terminal[self.model.next_state[outcome]]:
                 if self.model.reward[outcome] >= self.ground.end_rewards[1]:
                     self.goal_seen = True
 
-    cdef int raise_lower_bounds(self) except -1 nogil:
-        """Sweep over the look-ups, backwards and forwards by turns, until no lower bound rises."""
+    cdef int raise_bounds(self, double* bounds) except -1 nogil:
+        """Sweep over the look-ups, backwards and forwards by turns, until none of the `bounds` rises."""
         cdef i32 i, known
         cdef bint rising = True
         cdef bint backwards = True
@@ -197,10 +247,10 @@ cdef class GraphSearch(LastingSearcher):
             rising = False
             for i in range(self.n_known):
                 known = self.n_known - 1 - i if backwards else i
-                value = pair_value(self.model, &self.lower[0], self.gamma, self.known_pair[known], self.best_step)
-                if self.exceeds(value, self.lower[self.known_state[known]]):
-                    self.lower[self.known_state[known]] = value
+                value = pair_value(self.model, bounds, self.gamma, self.known_pair[known], self.best_step)
+                if self.exceeds(value, bounds[self.known_state[known]]):
+                    bounds[self.known_state[known]] = value
                     rising = True
             backwards = not backwards
-            self.tick(4 * self.n_known)
+            self.tick(4 * self.known_outcomes)
         return 0

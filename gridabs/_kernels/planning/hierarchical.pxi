@@ -108,7 +108,7 @@ cdef class HierarchicalSearch(TreeSearch):
             return self.for_arriving
         return 0 if self.block[landing] == self.block[state] else self.for_straying
 
-    cdef int back_up(self, i32 length, double value) except -1 nogil:
+    cdef int back_up(self, double value) except -1 nogil:
         """A choice of option records the whole return; a ground action, that of its option and its pseudo-reward.
 
         An option goes on with its best action. With the mean, exploring would count against the moves that get near
@@ -118,7 +118,7 @@ cdef class HierarchicalSearch(TreeSearch):
         cdef Node* parent
         cdef Step* step
         cdef i32 i, landing
-        for i in range(length - 1, -1, -1):
+        for i in range(self.length - 1, -1, -1):
             step = &self.path[i]
             parent = &self.nodes[self.path[i - 1].node if i else 0]
             if parent.option != CHOOSING:

@@ -10,12 +10,12 @@ cdef class Rollouts:
     """Draws rollouts of up to `depth` moves. Each thread takes its own with `for_one_thread`.
 
     Where all moves that go on pay the same, a return depends only on when and how the walk ends. That distribution
-    is then tabulated, and a rollout is one draw from it; or, on a large model, it is walked for as long as it can
-    still end. Otherwise all of it is walked.
+    is then tabulated, and a rollout is one draw from it; or, on a large model, it is walked if it can end at all.
+    Otherwise it is always walked.
     """
     cdef Model model
     cdef Stock stock  # None unless moves have many outcomes; the only part that changes
-    cdef Leaps leaps  # None unless steps differ in what they pay, and the model allows them
+    cdef readonly Walks walks  # None where there is a table, or moves have many outcomes
     cdef readonly bint tabulated
     cdef i32 n_endings
     cdef double[MOST_ENDINGS] endings  # the distinct rewards for entering a terminal state
@@ -29,7 +29,7 @@ cdef class Rollouts:
         model.prepare_samples()
         self.moves_to_end = None
         if model.step_rewards[0] < model.step_rewards[1] or not depth:
-            self.leaps = leaps_of(model) if tabulate else None
+            self.walks = None if model.has_aliases else Walks(model)
             return
         discounts = model.gamma ** np.arange(depth, dtype=np.float64)
         step = model.step_rewards[0] if isfinite(model.step_rewards[0]) else 0
@@ -40,6 +40,7 @@ cdef class Rollouts:
         )
         if not self.tabulated:
             self.moves_to_end = steps_to(model, model.terminal, None).view(np.uint32)  # so that -1 is far
+            self.walks = None if model.has_aliases else Walks(model)
             return
         endings = np.array(self.endings)[:self.n_endings]
         self.payoff = (unended[:depth, None] + discounts[:, None] * endings).ravel()
@@ -100,27 +101,34 @@ cdef class Rollouts:
 
     cdef inline double draw(self, i32 state, i32 moves, u64* stream) noexcept nogil:
         """From a non-terminal state, with at least one move left."""
+        cdef Walk walk
+        if self.walks is not None:
+            if self.needs_walk(&walk, state, moves, stream):
+                self.walks.walk(&walk, 1)
+            return walk.total
         if not self.tabulated:
-            return self.walk(state, moves, stream)
+            return self.walk_many_outcomes(state, moves, stream)
         cdef i32 last = moves * self.n_endings - 1
         cdef double level = random_unit(stream)
         if level >= self.ended[last, state]:
             return self.unended[moves]
         return self.payoff[first_above(&self.ended[0, state], self.model.n_states, last, level)]
 
-    cdef double walk(self, i32 state, i32 moves, u64* stream) noexcept nogil:
+    cdef inline bint needs_walk(self, Walk* walk, i32 state, i32 moves, u64* stream) noexcept nogil:
+        """Fill in `walk`: with its total, if that is certain, and otherwise for `walks`."""
+        if self.moves_to_end is not None and self.moves_to_end[state] > <u32>moves:
+            walk.total = self.unended[moves]
+            return False
+        walk[0] = Walk(state=state, moves=moves, stream=random_word(stream), total=0)
+        return True
+
+    cdef double walk_many_outcomes(self, i32 state, i32 moves, u64* stream) noexcept nogil:
         cdef double total = 0
         cdef double discount = 1
         cdef bint is_stocked = self.stock is not None
         cdef bint may_stop = self.moves_to_end is not None
         cdef Move move
         cdef u64 local = stream[0]  # stays in a register
-        while self.leaps is not None and moves >= self.leaps.length and discount > NEGLIGIBLE:
-            move = self.leaps.take(state, &local)
-            total += discount * move.reward
-            state = move.state
-            discount *= self.leaps.discount
-            moves -= self.leaps.length
         while moves > 0 and discount > NEGLIGIBLE and not self.model.terminal[state]:
             if may_stop and self.moves_to_end[state] > <u32>moves:
                 total += discount * self.unended[moves]
@@ -142,8 +150,7 @@ cdef class Rollouts:
         cdef i32 outcome = self.model.sample_outcome(pair, stream)
         return Move(self.model.reward[outcome], self.model.next_state[outcome])
 
-    def sample(self, i32 state, i32 moves, i32 count, u64 seed):
+    def sample(self, i32 state, i32 moves, i32 count, u64 stream):
         """`count` returns, for tests."""
-        cdef u64 stream = new_stream(seed, 0)
         cdef Rollouts own = self.for_one_thread()
         return [own.draw(state, moves, &stream) for _ in range(count)]

@@ -1,5 +1,9 @@
 # Optimal values, accurate relative to their own size, and the policy that follows from them.
 
+cdef enum:
+    DENSE = 200  # outcomes a state
+
+
 cdef inline double pair_value(Model model, const double* values, double gamma, i32 pair, double shift) noexcept nogil:
     """The value of a pair if every move pays `shift` less."""
     cdef double ahead = 0
@@ -61,6 +65,44 @@ def worst_best_reward(Model model not None):
     return worst
 
 
+def sweep_in_order(Model model not None, double gamma, double[::1] values not None, double slack, double max_work):
+    """As `iterate_values`, for a model in which a change soon reaches every state, so that no order is better.
+
+    Where no episode ends, all values then rise together. The least that any has just gained is sure to come again,
+    discounted, in every later sweep, and so is added at once (MacQueen 1966).
+    """
+    cdef bint never_ends = gamma < 1 and not np.any(model.terminal)
+    cdef double[::1] earlier = np.array(values) if never_ends else values
+    cdef bint changed = True
+    cdef double visited = 0
+    cdef double value, least_gain
+    cdef i32 state
+    cdef i64 work = 0
+    with nogil:
+        while changed and visited < max_work:
+            changed = False
+            least_gain = INFINITY
+            for state in range(model.n_states):
+                if model.terminal[state]:
+                    continue
+                value = state_value(model, &earlier[0], gamma, state)
+                least_gain = min(least_gain, value - values[state])
+                if is_gain(value, values[state], slack):
+                    values[state] = value
+                    changed = True
+                poll_interrupt(&work, 4 + model.outcomes_from(state + 1) - model.outcomes_from(state))
+            visited += 4.0 * model.n_states + model.next_state.shape[0]
+            for state in range(model.n_states if never_ends and changed else 0):
+                # A little less, so that rounding never carries a value past its optimum.
+                values[state] += (1 - 1e-6) * max(least_gain, 0) * gamma / (1 - gamma)
+                earlier[state] = values[state]
+    return not changed
+
+
+cdef inline bint is_gain(double value, double before, double slack) noexcept nogil:
+    return value - before > 1e-14 * fabs(value) + slack
+
+
 def iterate_values(Model model not None, double gamma, double[::1] values not None, double slack, double max_work):
     """Raise `values` from a lower bound, in place, until no backup gains more than `slack` and rounding.
 
@@ -70,6 +112,8 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
     move further than the last, so states settle before far ones build on them, and the work stays in the cache.
     """
     cdef i32 n_states = model.n_states
+    if model.next_state.shape[0] > DENSE * <i64>n_states:
+        return sweep_in_order(model, gamma, values, slack, max_work)
     cdef Predecessors before = Predecessors(model)
     cdef i32[::1] order = np.empty(n_states, np.int32)  # the states, nearest to a goal first
     cdef i32[::1] rank = np.empty(n_states, np.int32)  # order[rank[state]] == state
@@ -83,11 +127,15 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
     cdef i32 state, i, j, count, next_low, next_high
     cdef const u8* next_stale
     cdef double value
+    cdef double patience = max_work
     cdef i64 backups = 0
     cdef i64 work_per_backup = 4 + model.next_state.shape[0] // n_states
     cdef i64 work = 0
     with nogil:
         count = before.search(model.goal, rank, order)
+        # In a model far wider than it is deep, this order jumps about in memory. It pays only if few sweeps are needed.
+        if n_states > 10_000 and count > 25.0 * (rank[order[count - 1]] if count else 0) ** 2:
+            patience = min(max_work, 8.0 * n_states * work_per_backup)
         for state in range(n_states):
             if rank[state] < 0:
                 order[count] = state
@@ -98,7 +146,7 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
         for j in range(first[n_states]):
             source_rank[j] = rank[source_rank[j]]
 
-        while (low < high or seen < n_states) and backups * work_per_backup <= max_work:
+        while (low < high or seen < n_states) and backups * work_per_backup <= patience:
             if low >= high:
                 low = seen
                 high = seen + 1
@@ -116,7 +164,7 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
                 stale[i] = False
                 i += 1
                 value = state_value(model, &values[0], gamma, state)
-                if value - values[state] > 1e-14 * fabs(value) + slack:
+                if is_gain(value, values[state], slack):
                     values[state] = value
                     for j in range(first[state], first[state + 1]):
                         next_low = min(next_low, source_rank[j])
@@ -127,7 +175,9 @@ def iterate_values(Model model not None, double gamma, double[::1] values not No
                     poll_interrupt(&work, 1024 * work_per_backup)
             low = next_low
             high = next_high
-    return low >= high and seen == n_states
+    if low >= high and seen == n_states:
+        return True
+    return sweep_in_order(model, gamma, values, slack, max_work - backups * work_per_backup)
 
 
 def values_within(Model model not None, double gamma, i32 moves, final):

@@ -41,6 +41,7 @@ cdef class TreeSearch(Searcher):
     cdef Node[::1] nodes  # the root is nodes[0]
     cdef Edge[::1] edges
     cdef Step[::1] path
+    cdef i32 length  # of the current simulation's path
     cdef i32 n_nodes, n_edges
     # UCB1's bonus is the exploration of a node times the uncertainty of its edge. Both are tabulated by visits.
     cdef double[::1] exploration  # c * sqrt(ln visits)
@@ -74,19 +75,25 @@ cdef class TreeSearch(Searcher):
         return 0
 
     cdef i32 decide(self, i32 root) except -1 nogil:
-        cdef i32 _
+        cdef i32 leaf, _
+        self.plant(root)
+        for _ in range(self.budget):
+            leaf = self.descend()
+            self.back_up(self.roll_out(leaf) if leaf else 0)
+            self.tick(self.depth)
+        self.simulations += self.budget
+        return self.recommend()
+
+    cdef inline void plant(self, i32 root) noexcept nogil:
         self.n_nodes = 0
         self.n_edges = 0
         self.widening = 1
         self.mean_return = 0
         self.squared_deviations = 0
         self.add_node(root, 0, 0)
-        for _ in range(self.budget):
-            self.simulate()
-        self.simulations += self.budget
-        return self.recommend()
 
-    cdef inline int simulate(self) except -1 nogil:
+    cdef inline i32 descend(self) except -1 nogil:
+        """Lay a simulation's path. Returns the node to roll out from, or 0 if the simulation has ended."""
         cdef i32 node = 0
         cdef i32 length = 0
         cdef i32 known = self.n_nodes
@@ -100,8 +107,24 @@ cdef class TreeSearch(Searcher):
             step.node = node
             ended = self.moves == self.depth or self.model.terminal[self.nodes[node].state]
             length += 1
-        self.back_up(length, 0 if ended else self.roll_out(node))
-        return self.tick(self.depth)
+        self.length = length
+        return 0 if ended else node
+
+    # The steps of a move, for an agent that walks the rollouts itself.
+
+    cdef inline void plant_own_root(self) noexcept nogil:
+        self.plant(self.take_root(self.true_state))
+
+    cdef inline int simulate_up_to(self, Walk* walk) except -1 nogil:
+        """Returns 1 if the simulation waits for the `walk` that it has filled in, and 0 if it is done."""
+        cdef i32 leaf = self.descend()
+        walk.total = 0
+        if leaf and self.rollouts.needs_walk(walk, self.nodes[leaf].state, self.depth - self.moves, &self.stream):
+            return 1
+        return self.back_up(walk.total)
+
+    cdef inline int move_as_recommended(self, Ledger ledger) except -1 nogil:
+        return self.move(self.ground_pair(self.true_state, self.recommend()), ledger)
 
     cdef inline i32 select(self, Node* node) except -1 nogil:
         """An untried edge, drawn uniformly; or else the best by UCB1."""
@@ -233,10 +256,10 @@ cdef class TreeSearch(Searcher):
     cdef double roll_out(self, i32 node) noexcept nogil:
         return self.rollouts.draw(self.nodes[node].state, self.depth - self.moves, &self.stream)
 
-    cdef int back_up(self, i32 length, double value) except -1 nogil:
+    cdef int back_up(self, double value) except -1 nogil:
         """Record the return `value` of the path's last node along the path."""
         cdef i32 i
-        for i in range(length - 1, -1, -1):
+        for i in range(self.length - 1, -1, -1):
             value = self.path[i].reward + self.model.gamma * value
             self.record(&self.path[i], value)
         self.count_simulation(value)

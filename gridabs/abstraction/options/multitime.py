@@ -12,7 +12,7 @@ from gridabs._util.arrays import Flags, Floats, Ints, Numbers, owners, read_only
 from gridabs.abstraction.options.option import BoundOption, Option, bind
 from gridabs.errors import InputError, LimitError
 from gridabs.mdp import MDP, check_mdp
-from gridabs.solving.linear import factorise
+from gridabs.solving.linear import solution
 from gridabs.solving.values import solve, start_value
 
 if TYPE_CHECKING:
@@ -204,7 +204,7 @@ def _effects(mdp: MDP, option: BoundOption) -> _Effects:
     first_move[move.row[may_stop], end_column] = stopping_mass
     first_move[:, -1] = reward[states]
     try:
-        solved = factorise(eye_array(size) - onward).solve(first_move)
+        solved = solution(eye_array(size) - onward, first_move)
     except RuntimeError:
         solved = np.full_like(first_move, np.nan)
     if mdp.gamma == 1 and not np.all(np.abs(solved[:, :-1].sum(axis=1) - 1) < 1e-7):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gridabs._util.arrays import owners
+from gridabs._util.arrays import distinct, owners
 from gridabs.abstraction.partition import Abstraction, Grouping, as_abstraction, split_in_two
 from gridabs.abstraction.refinement import refine
 from gridabs.mdp import MDP
@@ -25,7 +25,7 @@ def split_by_exits(mdp: MDP, abstraction: Grouping) -> Abstraction:
 
     # A model of the connected parts, with an action for each part that can be entered, and one to stay.
     borders = np.append(part[origin].astype(np.int64) * n_parts + part[landing], np.arange(n_parts) * (n_parts + 1))
-    source, target = np.divmod(np.unique(borders), n_parts)
+    source, target = np.divmod(distinct(borders), n_parts)
     action = np.arange(len(source)) - np.searchsorted(source, source)
     parts = MDP.from_outcomes(source, action, target, np.ones(len(source)), np.zeros(len(source)))
     block_of_part = np.empty(n_parts, np.int32)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridabs._util.arrays import Ints, offsets, owners
+from gridabs._util.arrays import Ints, distinct, offsets, owners
 from gridabs.abstraction.partition import Grouping, as_abstraction, split_in_two
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP, outcomes_of
@@ -40,9 +40,8 @@ def option_policies(mdp: MDP, abstraction: Grouping) -> OptionPolicies:
     _check_size(len(mdp.next_state))
     origin = mdp.pair_state[owners(mdp.first_outcome)]
     crossing = ~mdp.terminal[origin] & (block[origin] != block[mdp.next_state])
-    borders = np.sort(block[origin[crossing]].astype(np.int64) * n_blocks + block[mdp.next_state[crossing]])
-    distinct_borders = borders[np.diff(borders, prepend=-1) > 0]  # far quicker than np.unique
-    source, target = np.divmod(distinct_borders, n_blocks)
+    borders = block[origin[crossing]].astype(np.int64) * n_blocks + block[mdp.next_state[crossing]]
+    source, target = np.divmod(distinct(borders), n_blocks)
     n_options = np.bincount(source, minlength=n_blocks)
     _check_size(int(n_options[block[origin]].sum()))
     first_option = offsets(n_options)

@@ -11,7 +11,7 @@ from gridabs.abstraction.partition import Grouping
 from gridabs.mdp import MDP, Outcomes, outcomes_of
 from gridabs.solving import solve
 from gridabs.solving.kept import judged_horizon, value_kept
-from gridabs.solving.linear import factorise
+from gridabs.solving.linear import solution
 from gridabs.solving.regret import policy_values
 from gridabs.solving.values import start_value
 
@@ -119,7 +119,7 @@ def _mean_outcomes(mdp: MDP, options: OptionPolicies) -> Outcomes:
     visits[running] = 1 / np.bincount(option[running])[option[running]]
     if n_options:
         inflow = (mdp.gamma * moves["probability"][goes_on], (next_row[goes_on], row[goes_on]))
-        visits = factorise(identity(len(state)) - coo_array(inflow, shape=(len(state),) * 2)).solve(visits)
+        visits = solution(identity(len(state)) - coo_array(inflow, shape=(len(state),) * 2), visits)
     flow = visits[row] * moves["probability"]
     rewards = np.bincount(option[row], flow * moves["reward"], n_options).astype(np.float64)
 
