@@ -99,7 +99,7 @@ class Rollouts:
 
 @final
 class InterleavedSearch(Agent):
-    def __init__(self, searches: list[TreeSearch]) -> None: ...
+    def __init__(self, *arguments: Any) -> None: ...
 
 @disjoint_base
 class TreeSearch(Agent):

@@ -15,8 +15,7 @@ from gridabs.planners.base import MAX_DEPTH, MAX_SIMULATIONS, AgentFactory, Comp
 
 # An option discounts at least this much, or dawdling would cost it less than the noise of its estimates.
 MAX_OPTION_GAMMA = 0.8
-LANES = 8  # episodes at once, whose rollouts are walked together
-MAX_INTERLEAVED = 2**14  # simulations; that many larger trees would not fit in the cache
+MAX_INTERLEAVED = 2**14  # simulations; several larger trees would not fit in the cache
 
 
 class _SearchArguments(NamedTuple):
@@ -86,9 +85,9 @@ class MCTS(TreePlanner):
 
     def agents(self, mdp: MDP, abstraction: Abstraction | None) -> AgentFactory:
         arguments = self._uct_arguments(mdp, abstraction)
-        if arguments.rollouts is None or arguments.rollouts.walks is None or self.simulations > MAX_INTERLEAVED:
-            return partial(_core.TreeSearch, *arguments)
-        return lambda: _core.InterleavedSearch([_core.TreeSearch(*arguments) for _ in range(LANES)])
+        walks = arguments.rollouts is not None and arguments.rollouts.walks is not None
+        is_interleaved = walks and self.simulations <= MAX_INTERLEAVED
+        return partial(_core.InterleavedSearch if is_interleaved else _core.TreeSearch, *arguments)
 
     def action_values(self, mdp: MDP, state: int, abstraction: Grouping = None, *, seed: int = 0) -> dict[int, float]:
         """Search once from a state.

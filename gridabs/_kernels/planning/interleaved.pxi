@@ -6,14 +6,12 @@ cdef class InterleavedSearch(Agent):
     cdef void* playing[LANES]  # those of the searches that are in an episode, and then the others
     cdef i32 n_playing
 
-    def __init__(self, list searches not None):
-        """Up to LANES `searches`, all alike."""
-        cdef TreeSearch search
-        cdef i32 lane
-        super().__init__((<TreeSearch>searches[0]).ground)
-        self.searches = searches
-        self.lanes = len(searches)
-        for lane, search in enumerate(searches):
+    def __init__(self, *arguments):
+        """Those of `TreeSearch`."""
+        self.searches = [TreeSearch(*arguments) for _ in range(LANES)]
+        super().__init__((<TreeSearch>self.searches[0]).ground)
+        self.lanes = LANES
+        for lane, search in enumerate(self.searches):
             self.playing[lane] = <void*>search
 
     cdef i32 play_episodes(self, Ledger ledger, u64 seed, i64 first, i64 end, i32 max_steps) except -1 nogil:
@@ -21,7 +19,7 @@ cdef class InterleavedSearch(Agent):
         cdef i32 last_state = 0
         self.n_playing = 0
         while first < end or self.n_playing:
-            while first < end and self.n_playing < self.lanes:
+            while first < end and self.n_playing < LANES:
                 (<TreeSearch>self.playing[self.n_playing]).start(seed, first, max_steps)
                 first += 1
                 self.n_playing += 1

@@ -1,17 +1,9 @@
 # Uniformly random walks, several at once. Each move waits for the last, so the processor has time for other walks.
 
 cdef enum:
-    LANES = 8  # the most walks at once
-    LONGEST_BLOCK = 25  # moves, between two looks at whether any walk goes on
+    LANES = 4  # the most walks at once
+    LONGEST_BLOCK = 32  # moves, between two looks at whether any walk goes on
     FRACTION_BITS = 56  # of a random word; multiplying by a count moves a choice into the bits above
-
-
-cdef struct Onward:
-    double reward
-    u32 first  # the links that lead on from where this one arrives
-    u32 count
-
-ONWARD = np.dtype([("reward", np.float64), ("first", np.uint32), ("count", np.uint32)])
 
 
 cdef struct Walk:
@@ -24,80 +16,90 @@ cdef struct Walk:
 @cython.final
 cdef class Walks:
     cdef Model model
-    cdef Onward[::1] links  # by outcome; a last one stands for having ended, and leads to itself for nothing
+    # By outcome: its reward, and the outcomes of the state that it leads to. Four more, at `end`, stand for having
+    # ended, and lead to each other for nothing.
+    cdef double[::1] reward
+    cdef u32[::1] first_onward, n_onward
+    cdef u32 end
     cdef Alias[::1] aliases  # over all of a state's outcomes; None where those are few and equally likely
+    cdef bint has_four  # whether there are four such outcomes everywhere, as on a map, so that two bits choose
     cdef i32 block  # the choices that one random word is good for
 
     def __init__(self, Model model not None):
-        cdef i32 end = model.next_state.shape[0]
-        cdef i32 outcome, target, state
-        cdef i64 work = 0
-        self.model = model
-        self.links = np.empty(end + 1, ONWARD)
-        self.links[end] = Onward(0, end, 1)
-        with nogil:
-            for outcome in range(end):
-                target = model.next_state[outcome]
-                self.links[outcome] = self.links[end] if model.terminal[target] else self.link_to(target)
-                self.links[outcome].reward = model.reward[outcome]
-                poll_interrupt(&work, 2)
-        if model.deterministic and model.most_pairs <= 1 << (64 - FRACTION_BITS):
-            self.aliases = None
-            self.block = 1 + (FRACTION_BITS - 32) // max((<object>model.most_pairs - 1).bit_length(), 1)
-            return
         first = np.asarray(model.first_outcome)[model.first_pair]
-        chances = np.append(model.probability / np.repeat(np.diff(model.first_pair), np.diff(first)), 1)
-        first = np.append(first, np.int32(end + 1))
-        self.aliases = alias_tables(first, chances, np.diff(first).max())
-        self.block = 16
-
-    cdef inline Onward link_to(self, i32 state) noexcept nogil:
-        cdef i32 first = self.model.outcomes_from(state)
-        return Onward(0, first, self.model.outcomes_from(state + 1) - first)
+        counts = np.diff(first)
+        terminal = np.asarray(model.terminal, np.bool_)
+        self.model = model
+        self.end = model.next_state.shape[0]
+        self.reward = np.append(model.reward, np.zeros(4))
+        self.first_onward = by_outcome(model, np.where(terminal, self.end, first[:model.n_states]), self.end)
+        self.has_four = model.deterministic and np.all((counts == 4) | terminal)
+        self.n_onward = None if self.has_four else by_outcome(model, np.where(terminal, 4, counts), 4)
+        self.aliases = None
+        self.block = LONGEST_BLOCK
+        if not model.deterministic or model.most_pairs > 1 << (64 - FRACTION_BITS):
+            chances = np.append(model.probability / np.repeat(np.diff(model.first_pair), counts), [0.25] * 4)
+            self.aliases = alias_tables(np.append(first, np.int32(self.end + 4)), chances, max(counts.max(), 4))
+        elif not self.has_four:
+            self.block = 1 + (FRACTION_BITS - 32) // max((<object>model.most_pairs - 1).bit_length(), 1)
 
     cdef inline void walk(self, Walk* walks, i32 count) noexcept nogil:
         """Set the totals of up to LANES `walks`. None depends on the others, which it may walk on with in vain."""
-        cdef const Onward* links = &self.links[0]
-        cdef Onward[LANES] starts
-        cdef const Onward* at[LANES]
-        cdef u64[LANES] bits
+        cdef const double* reward = &self.reward[0]
+        cdef const u32* first_onward = &self.first_onward[0]
+        cdef u64[LANES] first, choices, bits
         cdef double[LONGEST_BLOCK + 1][LANES] totals  # after each move of a block
-        cdef u32 end = self.links.shape[0] - 1
         cdef double gamma = self.model.gamma
         cdef double discount = 1
         cdef i32 left = 0
-        cdef i32 lane, move, block, link
-        cdef u64 word
+        cdef i32 lane, move, block
+        cdef u64 word, outcome
         for lane in range(count):
-            starts[lane] = self.link_to(walks[lane].state)
-            at[lane] = &starts[lane]
+            first[lane] = self.model.outcomes_from(walks[lane].state)
+            choices[lane] = self.model.outcomes_from(walks[lane].state + 1) - first[lane]
             totals[0][lane] = 0
             left = max(left, walks[lane].moves)
         while left > 0 and discount > NEGLIGIBLE:
             block = min(self.block, left)
-            if self.aliases is None:
-                for lane in range(count):
-                    bits[lane] = random_word(&walks[lane].stream) >> (64 - FRACTION_BITS)
+            for lane in range(count):
+                bits[lane] = random_word(&walks[lane].stream)
+            # Three loops, since compilers leave a test inside one.
+            if self.has_four:
                 for move in range(block):
                     for lane in range(count):
-                        word = bits[lane] * at[lane].count
-                        bits[lane] = word & ((<u64>1 << FRACTION_BITS) - 1)
-                        at[lane] = links + at[lane].first + (word >> FRACTION_BITS)
-                        totals[move + 1][lane] = totals[move][lane] + discount * at[lane].reward
+                        outcome = first[lane] + (bits[lane] & 3)
+                        bits[lane] >>= 2
+                        first[lane] = first_onward[outcome]
+                        totals[move + 1][lane] = totals[move][lane] + discount * reward[outcome]
+                    discount *= gamma
+            elif self.aliases is None:
+                for move in range(block):
+                    for lane in range(count):
+                        bits[lane] = (bits[lane] & ((<u64>1 << FRACTION_BITS) - 1)) * choices[lane]
+                        outcome = first[lane] + (bits[lane] >> FRACTION_BITS)
+                        first[lane] = first_onward[outcome]
+                        choices[lane] = self.n_onward[outcome]
+                        totals[move + 1][lane] = totals[move][lane] + discount * reward[outcome]
                     discount *= gamma
             else:
                 for move in range(block):
                     for lane in range(count):
-                        word = random_word(&walks[lane].stream)
-                        link = at[lane].first + ((word >> 32) * at[lane].count >> 32)
-                        link += (<u32>word >= self.aliases[link].share) * (self.aliases[link].other - link)
-                        at[lane] = links + link
-                        totals[move + 1][lane] = totals[move][lane] + discount * at[lane].reward
+                        word = random_word(&bits[lane])
+                        outcome = first[lane] + ((word >> 32) * choices[lane] >> 32)
+                        outcome += (<u32>word >= self.aliases[outcome].share) * (self.aliases[outcome].other - outcome)
+                        first[lane] = first_onward[outcome]
+                        choices[lane] = self.n_onward[outcome]
+                        totals[move + 1][lane] = totals[move][lane] + discount * reward[outcome]
                     discount *= gamma
             left = 0
             for lane in range(count):
                 totals[0][lane] = totals[min(walks[lane].moves, block)][lane]
-                walks[lane].moves = max(walks[lane].moves - block, 0) * (at[lane].first != end)
+                walks[lane].moves = max(walks[lane].moves - block, 0) * (first[lane] != self.end)
                 left = max(left, walks[lane].moves)
         for lane in range(count):
             walks[lane].total = totals[0][lane]
+
+
+cdef by_outcome(Model model, by_state, u32 after_the_end):
+    """The number of each outcome's next state, and then four times `after_the_end`."""
+    return np.append(by_state.astype(np.uint32)[model.next_state], np.full(4, after_the_end, np.uint32))
