@@ -1,6 +1,6 @@
 """Return against budget for each planner and grouping on the nine maps: python -m benchmarks.planner_table
 
-Prints the table of docs/planners.md. Times are CPU time on one core.
+Prints the table of docs/results.md. Times are CPU time on one core.
 """
 
 import time

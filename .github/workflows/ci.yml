@@ -27,6 +27,20 @@ jobs:
         env:
           GRIDABS_TEST_REQUIRE: GRIDABS_TEST_OLLAMA_URL # the reference data is not ours to publish
 
+  further:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [sanitize, oldest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: bash .ci/${{ matrix.script }}
+
   wheels:
     runs-on: ubuntu-latest
     timeout-minutes: 30

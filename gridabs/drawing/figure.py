@@ -1,6 +1,5 @@
 """A scene as a matplotlib figure."""
 
-import io
 import math
 import textwrap
 
@@ -15,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from gridabs._util.arrays import Ints
+from gridabs._util.figures import Drawing
 from gridabs._util.text import printable
 from gridabs.drawing.layout import UNREACHED, WRONG, Layout
 from gridabs.drawing.members import MAX_MEMBERS, excerpts
@@ -27,15 +27,6 @@ MAX_NUMBERED_SIDE = 40  # past this, numbers are too small to read
 PAGE_INCHES = 10.5  # the width that slices and clusters are wrapped at
 MAX_RINGS = 100  # up to this many, cells too small to spot are circled
 MAX_PIXELS = 2048  # along a side; a larger map is thinned
-
-
-class Drawing(Figure):
-    """A figure that shows itself in a notebook, with or without pyplot."""
-
-    def _repr_png_(self) -> bytes:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png")
-        return buffer.getvalue()
 
 
 def scene_figure(scene: Scene) -> Figure:

@@ -73,13 +73,13 @@ class Tradeoff(Tabular):
 
     def figure(self) -> Figure:
         """Value loss against compression, one panel a family. Labels give a point's lowest tolerance, if they fit."""
-        from matplotlib.figure import Figure
+        from gridabs._util.figures import Drawing
 
         shown = {name: _distinct(points) for name, points in self.curves.items()}
         if not any(shown.values()):
             raise InputError(f"there is nothing to draw. {' '.join(self.notes[:1])}")
         label_size = np.ptp([place for points in shown.values() for place in points], axis=0) * (0.1, 0.06) + 1e-300
-        figure = Figure(figsize=(1 + 3.6 * len(shown), 3.6), layout="constrained")
+        figure = Drawing(figsize=(1 + 3.6 * len(shown), 3.6), layout="constrained")
         panels = figure.subplots(1, len(shown), sharex=True, sharey=True, squeeze=False)[0]
         for axes, (name, points) in zip(panels, shown.items(), strict=True):
             axes.plot([x for x, _ in points], [y for _, y in points], "o-", markersize=4, linewidth=1)

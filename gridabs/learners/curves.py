@@ -72,9 +72,9 @@ class Curves:
 
     def figure(self, *others: Curves) -> Figure:
         """The mean curve with the middle half of the runs around it, and likewise any `others`."""
-        from matplotlib.figure import Figure
+        from gridabs._util.figures import Drawing
 
-        figure = Figure(figsize=(6.4, 4), layout="constrained")
+        figure = Drawing(figsize=(6.4, 4), layout="constrained")
         axes = figure.subplots()
         every = [checks.instance("others", curves, Curves) for curves in (self, *others)]
         for curves in every:

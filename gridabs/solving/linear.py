@@ -130,8 +130,12 @@ class Evaluator:
 
 
 def _by_krylov(system: Any, residuals: Floats) -> Floats | None:
-    from scipy.sparse.linalg import gcrotmk
+    """BiCGSTAB takes a fraction of the time for a step, but can break down."""
+    from scipy.sparse.linalg import bicgstab, gcrotmk
 
     scale = np.abs(residuals).max() or 1.0
-    found, failed = gcrotmk(system, residuals / scale, rtol=1e-6, maxiter=KRYLOV_STEPS // 20, m=20, k=10)
+    with np.errstate(all="ignore"):
+        found, failed = bicgstab(system, residuals / scale, rtol=1e-6, maxiter=KRYLOV_STEPS // 4)
+    if failed or not np.all(np.isfinite(found)):
+        found, failed = gcrotmk(system, residuals / scale, rtol=1e-6, maxiter=KRYLOV_STEPS // 20, m=20, k=10)
     return None if failed else np.asarray(found * scale, np.float64)

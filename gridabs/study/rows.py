@@ -1,4 +1,4 @@
-"""What a store holds: the rows of its tables, and the plan of a run. docs/study-store.md explains each field."""
+"""What a store holds: the rows of its tables, and the plan of a run. docs/reference/store.md has the fields."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeAlias, TypedDict

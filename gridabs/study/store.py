@@ -1,4 +1,4 @@
-"""The SQLite file that holds a study, and all the SQL. docs/study-store.md describes the format."""
+"""The SQLite file that holds a study, and all the SQL. docs/reference/store.md describes the format."""
 
 import json
 import os

@@ -68,6 +68,7 @@ def blend(
             size = 0
             total_mass = 0
             for i in range(first_source[new], first_source[new + 1]):
+                model.prefetch_pairs(&source[i], first_source[n_new] - i)
                 for outcome in range(model.first_outcome[source[i]], model.first_outcome[source[i] + 1]):
                     mass = model.probability[outcome] * (weight[i] if weighted else 1.0)
                     if mass > 0:

@@ -125,6 +125,15 @@ cdef class Model:
     cdef inline i32 outcomes_from(self, i32 state) noexcept nogil:
         return self.first_outcome[self.first_pair[state]]
 
+    cdef inline void prefetch_pairs(self, const i32* pairs, i64 count) noexcept nogil:
+        """For one who reads `count` scattered pairs in turn: start loading later ones, in two stages."""
+        if count > 16:
+            prefetch(&self.first_outcome[pairs[16]])
+            prefetch(&self.mean_reward[pairs[16]])
+            prefetch(&self.next_state[self.first_outcome[pairs[8]]])
+            prefetch(&self.probability[self.first_outcome[pairs[8]]])
+            prefetch(&self.reward[self.first_outcome[pairs[8]]])
+
     cdef inline i64 distance(self, i32 a, i32 b) noexcept nogil:
         return (
             llabs(<i64>self.coordinates[a, 0] - self.coordinates[b, 0])

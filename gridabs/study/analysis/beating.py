@@ -1,4 +1,4 @@
-"""Whether groupings have more merit than their own shuffles. docs/study-results.md gives the reasons."""
+"""Whether groupings have more merit than their own shuffles. docs/reference/studies.md gives the reasons."""
 
 import math
 

@@ -64,7 +64,7 @@ def _short_for(key: str) -> BeforeValidator:
 
 
 class Settings(Strict):
-    """A settings file. docs/studies.md explains its keys."""
+    """A settings file. docs/reference/studies.md explains its keys."""
 
     maps: Several[Annotated[MapEntry, _short_for("source")]] = Field(min_length=1)
     providers: Several[Annotated[PluginEntry, _short_for("name")]] = Field(default=[])
