@@ -19,6 +19,7 @@ from gridabs.spec import Spec
 _CHAT_OPTIONS = ("base_url", "api_key_env", "timeout", "attempts", "max_tokens", "temperature", "think")
 
 
+@common.with_model_options
 def evaluate(
     context: typer.Context,
     source: common.Map,
@@ -69,14 +70,6 @@ def evaluate(
     best_of: Annotated[int | None, llm_option("Keep the best of this many answers as one sample.")] = None,
     best_by: Annotated[str | None, llm_option("merit (the default), or a measure such as similarity.")] = None,
     repair: Annotated[bool, llm_option("Add a row in which the same answers are split until they are exact.")] = False,
-    slip: common.Slip = None,
-    step_cost: common.StepCost = None,
-    gamma: common.Gamma = None,
-    start: common.Start = None,
-    goal: common.Goal = None,
-    format: common.Format = None,
-    legend: common.Legend = None,
-    domain: common.Domain = None,
 ) -> None:
     """Say how much value each provider's grouping of MAP keeps, and how much work it saves."""
     chosen = _providers(context)

@@ -9,6 +9,7 @@ from gridabs import evaluation
 from gridabs.cli import common
 
 
+@common.with_model_options
 def explain(
     context: typer.Context,
     source: common.Map,
@@ -24,14 +25,6 @@ def explain(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the rule and its checks as JSON.")] = False,
     seed: common.Seed = 0,
-    slip: common.Slip = None,
-    step_cost: common.StepCost = None,
-    gamma: common.Gamma = None,
-    start: common.Start = None,
-    goal: common.Goal = None,
-    format: common.Format = None,
-    legend: common.Legend = None,
-    domain: common.Domain = None,
 ) -> None:
     """State MAP's abstraction as a rule, and check it: there, and on larger maps."""
     with common.progress_bar():

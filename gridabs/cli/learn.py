@@ -15,6 +15,7 @@ from gridabs.evaluation.work import SpeedUp, effort, speed_up_over
 from gridabs.providers import abstract
 
 
+@common.with_model_options
 def learn(
     context: typer.Context,
     source: common.Map,
@@ -33,14 +34,6 @@ def learn(
     max_steps: common.MaxSteps = None,
     seed: common.Seed = 0,
     workers: Annotated[int | None, typer.Option(help="Threads; all cores unless given.")] = None,
-    slip: common.Slip = None,
-    step_cost: common.StepCost = None,
-    gamma: common.Gamma = None,
-    start: common.Start = None,
-    goal: common.Goal = None,
-    format: common.Format = None,
-    legend: common.Legend = None,
-    domain: common.Domain = None,
 ) -> None:
     """Learn MAP through each provider's grouping, exact unless given, and say how many steps that saves."""
     common.prepare_picture(out)

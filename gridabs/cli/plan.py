@@ -20,6 +20,7 @@ from gridabs.providers import abstract
 from gridabs.solving import sure_policy
 
 
+@common.with_model_options
 def plan(
     context: typer.Context,
     source: common.Map,
@@ -44,14 +45,6 @@ def plan(
     ] = False,
     max_steps: common.MaxSteps = None,
     seed: common.Seed = 0,
-    slip: common.Slip = None,
-    step_cost: common.StepCost = None,
-    gamma: common.Gamma = None,
-    start: common.Start = None,
-    goal: common.Goal = None,
-    format: common.Format = None,
-    legend: common.Legend = None,
-    domain: common.Domain = None,
 ) -> None:
     """Play one episode of MAP with a planner, and print and draw its moves."""
     with common.progress_bar():

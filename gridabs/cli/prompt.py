@@ -24,6 +24,7 @@ Part = Annotated[
 ]
 
 
+@common.with_model_options
 def prompt(
     context: typer.Context,
     source: common.Map,
@@ -32,13 +33,6 @@ def prompt(
     part: Part = None,
     answer_format: AnswerFormat = None,
     examples: Examples = None,
-    slip: common.Slip = None,
-    step_cost: common.StepCost = None,
-    start: common.Start = None,
-    goal: common.Goal = None,
-    format: common.Format = None,
-    legend: common.Legend = None,
-    domain: common.Domain = None,
 ) -> None:
     """Print the exact prompt that an LLM gets for MAP. No server is needed."""
     print(providers.llm.Prompt(**prompt_options(context)).render(common.load_model(context)))

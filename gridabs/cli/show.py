@@ -12,6 +12,7 @@ from gridabs.plugins import name_of
 from gridabs.providers import abstract
 
 
+@common.with_model_options
 def show(
     context: typer.Context,
     source: common.Map,
@@ -24,14 +25,6 @@ def show(
     ] = "clusters",
     out: Annotated[Path | None, typer.Option(help="A .png, .svg or .pdf file to draw to.", metavar="FILE")] = None,
     seed: common.Seed = 0,
-    slip: common.Slip = None,
-    step_cost: common.StepCost = None,
-    gamma: common.Gamma = None,
-    start: common.Start = None,
-    goal: common.Goal = None,
-    format: common.Format = None,
-    legend: common.Legend = None,
-    domain: common.Domain = None,
 ) -> None:
     """Draw MAP with a provider's clusters, beside the exact abstraction, and mark the merges that cost value."""
     common.prepare_picture(out)
