@@ -3,7 +3,7 @@
     python -m benchmarks.growth [PATTERN]
 
 A time is the best of up to three runs, each on a new model at gamma 0.99. The last column is the longest that
-Ctrl-C would have had to wait. PATTERN picks lines by a regular expression.
+Ctrl-C would have had to wait. PATTERN picks lines by a regular expression, and GRIDABS_BENCH_SIDES the maps' sides.
 """
 
 import dataclasses
@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import re
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -80,10 +81,33 @@ def step_vector(mdp):
         envs.step(np.ones(256, np.int64))
 
 
+def name_of(mdp):
+    return f"GridAbs-Random:size={len(mdp.walls)},kind=perfect,seed={SEED}"
+
+
+def commanding(*words):
+    return lambda mdp: subprocess.check_output([sys.executable, "-m", "gridabs", words[0], name_of(mdp), *words[1:]])
+
+
+def explore(mdp):
+    def step(state, action):
+        return [(1, min(2 * state + action, mdp.n_states), -1, state == mdp.n_states)]
+
+    gridabs.explore(1, step, 2)
+
+
+def from_a_log(mdp):
+    pairs = np.random.default_rng(SEED).integers(mdp.n_pairs, size=mdp.n_pairs)
+    pairs = pairs[~mdp.terminal[mdp.pair_state[pairs]]]
+    targets = mdp.next_state[pairs]
+    gridabs.from_transitions(
+        mdp.pair_state[pairs], mdp.action[pairs], mdp.reward[pairs], targets, mdp.terminal[targets]
+    )
+
+
 def study(mdp):
-    name = f"GridAbs-Random:size={len(mdp.walls)},kind=perfect"
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"maps": name, "providers": ["random", "exact"], "planners": "mcts:8", "episodes": 2}
+        settings = {"maps": name_of(mdp), "providers": ["random", "exact"], "planners": "mcts:8", "episodes": 2}
         gridabs.study.run(gridabs.study.plan(settings), folder)
         gridabs.study.report(folder)
 
@@ -128,8 +152,19 @@ JOBS = {
     "draw": lambda mdp: gridabs.draw(mdp, runs(mdp), compare=True).savefig(io.BytesIO()),
     "draw as text": lambda mdp: gridabs.envs.draw_text(mdp, runs(mdp)),
     "prompt for a rule": lambda mdp: gridabs.providers.llm.Prompt(answer_format="rule").render(mdp),
+}
+BY_SIZE_ALONE = {
+    "generate and load a map": lambda mdp: gridabs.load(name_of(mdp)),
+    "read a map's rows": lambda mdp: gridabs.load(np.where(mdp.walls, 1, 0)),
+    "load Lamps": lambda mdp: gridabs.load("GridAbs-Lamps", size=len(mdp.walls) // 4, count=4),
+    "load Sailing": lambda mdp: gridabs.load("GridAbs-Sailing", size=len(mdp.walls) // 3),
+    "explore": explore,
+    "from a log": from_a_log,
+    **{f"gridabs {name}": commanding(name) for name in ("evaluate", "explain", "show", "plan")},
+    "gridabs learn": commanding("learn", "--runs", "1"),
     "study and report": study,
 }
+JOBS |= BY_SIZE_ALONE
 
 
 @cache
@@ -186,5 +221,5 @@ def line(job, kind):
 if __name__ == "__main__":
     print("| Work | Model | ms | at 10 times | at 100 times | Ctrl-C | |\n|---|---|---|---|---|---|---|")
     for job, kind in product(JOBS, MODELS):
-        if re.search(" ".join(sys.argv[1:]), f"{job}, {kind}") and (job != "study and report" or kind == "mirrored"):
+        if re.search(" ".join(sys.argv[1:]), f"{job}, {kind}") and (job not in BY_SIZE_ALONE or kind == "mirrored"):
             print(line(job, kind), flush=True)

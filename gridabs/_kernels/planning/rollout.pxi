@@ -15,7 +15,7 @@ cdef class Rollouts:
     """
     cdef Model model
     cdef Stock stock  # None unless moves have many outcomes; the only part that changes
-    cdef readonly Walks walks  # None where there is a table, or moves have many outcomes
+    cdef readonly Walks walks  # None where there is a table, or `walks_of` gives none
     cdef readonly bint tabulated
     cdef i32 n_endings
     cdef double[MOST_ENDINGS] endings  # the distinct rewards for entering a terminal state
@@ -29,7 +29,7 @@ cdef class Rollouts:
         model.prepare_samples()
         self.moves_to_end = None
         if model.step_rewards[0] < model.step_rewards[1] or not depth:
-            self.walks = None if model.has_aliases else Walks(model)
+            self.walks = walks_of(model)
             return
         discounts = model.gamma ** np.arange(depth, dtype=np.float64)
         step = model.step_rewards[0] if isfinite(model.step_rewards[0]) else 0
@@ -40,7 +40,7 @@ cdef class Rollouts:
         )
         if not self.tabulated:
             self.moves_to_end = steps_to(model, model.terminal, None).view(np.uint32)  # so that -1 is far
-            self.walks = None if model.has_aliases else Walks(model)
+            self.walks = walks_of(model)
             return
         endings = np.array(self.endings)[:self.n_endings]
         self.payoff = (unended[:depth, None] + discounts[:, None] * endings).ravel()
@@ -107,7 +107,7 @@ cdef class Rollouts:
                 self.walks.walk(&walk, 1)
             return walk.total
         if not self.tabulated:
-            return self.walk_many_outcomes(state, moves, stream)
+            return self.walk_alone(state, moves, stream)
         cdef i32 last = moves * self.n_endings - 1
         cdef double level = random_unit(stream)
         if level >= self.ended[last, state]:
@@ -122,7 +122,7 @@ cdef class Rollouts:
         walk[0] = Walk(state=state, moves=moves, stream=random_word(stream), total=0)
         return True
 
-    cdef double walk_many_outcomes(self, i32 state, i32 moves, u64* stream) noexcept nogil:
+    cdef double walk_alone(self, i32 state, i32 moves, u64* stream) noexcept nogil:
         cdef double total = 0
         cdef double discount = 1
         cdef bint is_stocked = self.stock is not None

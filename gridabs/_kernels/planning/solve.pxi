@@ -65,7 +65,7 @@ def worst_best_reward(Model model not None):
     return worst
 
 
-def sweep_in_order(Model model not None, double gamma, double[::1] values not None, double slack, double max_work):
+cdef bint sweep_in_order(Model model, double gamma, double[::1] values, double slack, double max_work) except -1:
     """As `iterate_values`, for a model in which a change soon reaches every state, so that no order is better.
 
     Where no episode ends, all values then rise together. The least that any has just gained is sure to come again,

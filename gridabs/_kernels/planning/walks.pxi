@@ -100,6 +100,13 @@ cdef class Walks:
             walks[lane].total = totals[0][lane]
 
 
+cdef Walks walks_of(Model model):
+    """None where moves have many outcomes, or where the tables would cost more time and memory than they save."""
+    if model.has_aliases or model.next_state.shape[0] > 1 << (25 if model.deterministic else 22):
+        return None
+    return Walks(model)
+
+
 cdef by_outcome(Model model, by_state, u32 after_the_end):
     """The number of each outcome's next state, and then four times `after_the_end`."""
     return np.append(by_state.astype(np.uint32)[model.next_state], np.full(4, after_the_end, np.uint32))
