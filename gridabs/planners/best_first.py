@@ -93,6 +93,10 @@ class AStar(CompiledPlanner):
         start = mdp.kernel.likeliest_start if start is None else checks.whole("start", start, 0, mdp.n_states - 1)
         pairs, expanded = find(start)
         if pairs is None:
+            if not isinstance(self.heuristic, str) and mdp.steps_to(mdp.goal)[start] >= 0:
+                raise InputError(
+                    f"a goal can be reached from state {start}, but the heuristic is infinite on every way"
+                )
             raise InputError(f"{mdp.name} is unsolvable: no goal can be reached from state {start}")
         cost = len(pairs) if mdp.cost is None else mdp.cost[pairs].sum()
         return Plan(_states_along(mdp, start, pairs), mdp.action[pairs], expanded, float(cost))

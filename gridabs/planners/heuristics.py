@@ -37,7 +37,7 @@ def checked_heuristic(heuristic: Heuristic) -> str | Callable[[int], float] | Fl
 def ask(heuristic: Callable[[int], float], state: int) -> float:
     """The estimate of the user's own `heuristic`."""
     estimate = guarded("heuristic", heuristic, heuristic, state)
-    if not (isinstance(estimate, numbers.Real) and float(estimate) >= 0):
+    if not (isinstance(estimate, (numbers.Real, np.bool_)) and float(estimate) >= 0):
         raise InputError(f"the heuristic must give a number of at least 0, but gave {estimate!r:.40} for state {state}")
     return float(estimate)
 

@@ -138,6 +138,11 @@ def test_a_problem_that_starts_solved():
         ("(at c sea)", "(at c see)", "line 3 of the problem: .*did you mean sea"),
         ("(at c sea)", "(att c sea)", "did you mean at"),
         ("(at c sea)", "(at c)", "takes 2 arguments"),
+        ("(at c sea)", "((at c sea))", "line 3 of the problem: .*brackets too many"),
+        ("(at ?v home) :", "(at (?v) home) :", "line 10 of the domain: .*brackets too many"),
+        ("(at b home)", "(at b home) (not (at b home))", "line 2 of the problem: .*both true and false"),
+        ("(at ?v ?b)))", "(at ?v ?b) (= ?a ?b)))", "line 9 of the domain: .*not an effect"),
+        ("(:action crash", "(:derived (broken ?v) (rested)) (:action crash", "in effect of action 'crash'"),
         ("b - bike", "b - bikes", "did you mean bike"),
         ("(:domain trips)", "(:domain other)", "for the domain other"),
     ],
@@ -229,3 +234,15 @@ def test_the_built_in_type_object(types):
       (:action look :parameters (?x - object) :precondition () :effect (seen ?x)))"""
     problem = f"(define (problem p) (:domain d) (:objects a - object b {'- t' * bool(types)}) (:init) (:goal (seen b)))"
     assert from_pddl(problem, domain).action_names == ("(look a)", "(look b)", "(look c)")
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ("(:action @goal :effect (p))", "'@goal' has a character that PDDL does not allow"),
+        ("(:derived (p) (not (p)))", "^the domain: a derived predicate depends on its own negation$"),
+    ],
+)
+def test_domains_that_mean_nothing(section, message):
+    with pytest.raises(gridabs.GridAbsError, match=message):
+        from_pddl("(define (problem p) (:goal (p)))", f"(define (domain d) (:predicates (p)) {section})")

@@ -180,6 +180,49 @@ ROADS = """(define (domain roads) (:predicates (at ?t)) (:functions (total-cost)
     :effect (and (not (at ?a)) (at ?b) (increase (total-cost) (toll ?a ?b)))))"""
 
 
+JOURNEY = """(define (problem far) (:objects a b c) (:init (at a) (= (total-cost) 0) (= (toll a b) 1) (= (toll b c) 1)
+  (= (toll a c) 5)) (:goal (at c)) (:metric minimize (total-cost)))"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("(toll a b)", "(tol a b)", "line 1 of the problem: .*did you mean toll"),
+        ("(toll a b)", "(toll a bb)", "unknown name 'bb'"),
+        ("(toll a b)", "(toll a)", "toll takes 2 arguments, not 1"),
+        ("(toll ?a ?b))", "(toll ?b))", "line 3 of the domain: toll takes 2 arguments, not 1"),
+    ],
+)
+def test_a_mistyped_cost_does_not_bar_its_action(old, new, message):
+    with pytest.raises(gridabs.GridAbsError, match=message):
+        from_pddl(JOURNEY.replace(old, new), ROADS.replace(old, new))
+
+
+def test_a_function_without_arguments_needs_no_brackets():
+    problem = (
+        "(define (problem p) (:objects a b) (:init (at a) (= toll 3)) (:goal (at b)) (:metric minimize total-cost))"
+    )
+    assert AStar().search(from_pddl(problem, ROADS.replace("(toll ?a ?b)", "(toll)"))).cost == 3
+
+
+def test_moves_count_where_only_the_goal_has_a_reward():
+    mdp = small("(probabilistic 0.25 (won))", metric="(:metric maximize (reward))", gamma=1, step_cost=0.1)
+    assert mdp.cost is None
+    assert gridabs.solve(mdp).start_value == pytest.approx(0.6)
+
+
+def test_a_heuristic_that_rules_out_every_way_is_blamed():
+    mdp = from_pddl(JOURNEY, ROADS)
+    for heuristic in (np.full(mdp.n_states, np.inf), lambda state: np.inf):
+        with pytest.raises(gridabs.GridAbsError, match="the heuristic is infinite"):
+            AStar(heuristic).search(mdp)
+
+
+def test_a_heuristic_may_read_a_mask():
+    mdp = from_pddl(JOURNEY, ROADS)
+    assert AStar(lambda state: ~mdp.goal[state]).search(mdp).cost == 2
+
+
 def test_the_cheapest_plan_is_written_however_long_it_is(command, tmp_path):
     towns = [f"t{n}" for n in range(61)]
     tolls = " ".join(f"(= (toll t{n} t{n + 1}) 0.5)" for n in range(60))

@@ -69,7 +69,7 @@ def parse(text: str, kind: str) -> Block:
                     raise InputError(f"{place}: a bracket is closed that was never opened")
             elif token.startswith(":") and len(stack) > 3 and not stack[-1]:
                 raise stack[2].error(f"a bracket of this section is still open at ({token}, in line {number}")
-            elif token.isascii() and token.isprintable():
+            elif token.isascii() and token.isprintable() and not token.startswith("@"):  # as our own names do
                 stack[-1].append(token)
             else:
                 raise InputError(f"{place}: {token[:40]!r} has a character that PDDL does not allow")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gridabs._util import checks
 from gridabs.errors import InputError
 from gridabs.sources.pddl.outcomes import UNCERTAIN, Outcome, is_cost, number, outcomes_of
-from gridabs.sources.pddl.syntax import Block, Form, blocks_in, substituted, text_of
+from gridabs.sources.pddl.syntax import Block, Form, blocks_in, substituted, text_of, typed_names
 from gridabs.sources.pddl.types import Types, typed_list
 
 _SECTIONS = {
@@ -23,7 +23,8 @@ _REFUSED = {
     **dict.fromkeys((":task", ":method", ":htn"), "task networks"),
     ":axiom": "axioms that are not written as :derived",
 }
-_METRICS = {"minimize total-cost": True, "maximize reward": True, "minimize total-time": False}  # do costs count?
+_CONNECTIVES = ("and", "or", "not", "imply", "when", "forall", "exists", *UNCERTAIN)
+_TOTALS = ("total-cost", "reward", "total-time")  # which need no declaration
 
 
 class Schema(NamedTuple):
@@ -63,19 +64,23 @@ class Task:
         for section in sections[":constants"] + sections[":objects"]:
             self.types.declare_objects(section)
         self.predicates = _blocks(sections[":predicates"])
-        self._functions = {form.head or "" for form in _items(sections[":functions"]) if isinstance(form, Block)}
+        functions = [form for form in _items(sections[":functions"]) if isinstance(form, Block)]
+        self._arities = {function.head or "": len(typed_names(function, 1)) for function in functions}
         for section in sections[":derived"] + sections[":action"] + sections[":goal"]:
             self._read_formulas(section)
         self.derived = sections[":derived"]
         self.schemas = [self._schema(section) for section in sections[":action"]]
+        is_priced = any(outcome.costs for schema in self.schemas for outcome in schema.outcomes)
+        self.has_costs = any(_counts_costs(metric, is_priced) for metric in sections[":metric"])
         self.initial: list[Block] = []
+        self._denied: list[Block] = []
         self._values: dict[str, float] = {}
         for entry in _blocks(sections[":init"]):
             self._read_initial(entry)
+        self._refuse_contradictions()
         if not sections[":goal"]:
             raise problem.error("the problem has no :goal")
         self.goal = _conjuncts(_blocks(sections[":goal"]))
-        self.has_costs = any(map(_counts_costs, sections[":metric"]))
 
     def is_basic(self, condition: Block) -> bool:
         """Whether `condition` is one fact, and not a derived one."""
@@ -101,6 +106,9 @@ class Task:
     def _read_formulas(self, section: Block) -> None:
         """Refuse what is not supported, and give each quantifier plain types."""
         declared = {predicate.head for predicate in self.predicates}
+        if section.head == ":derived":
+            head = section.arguments(2)[0]
+            head[1:] = typed_list(self.types.variables(head, 1))
         for block in blocks_in(section):
             has_terms = any(isinstance(form, Block) for form in block)
             if block.head in _NUMERIC and (has_terms or block.head not in {*declared, "="}) and not is_cost(block):
@@ -110,9 +118,9 @@ class Task:
             if block.head in ("forall", "exists") and has_terms:
                 variables = block.arguments(2)[0]
                 variables[:] = typed_list(self.types.variables(variables))
-        if section.head == ":derived":
-            head = section.arguments(2)[0]
-            head[1:] = typed_list(self.types.variables(head, 1))
+            is_fact = block.head is None or (block.head in declared and block.head not in _CONNECTIVES)
+            if is_fact and has_terms and not is_cost(block):
+                raise block.error(f"{text_of(block)[:40]} has a pair of brackets too many")
 
     def _schema(self, section: Block) -> Schema:
         if len(section) % 2 or not isinstance(section[1], str):
@@ -129,6 +137,8 @@ class Task:
         for outcome in schema.outcomes:
             for term in outcome.costs:
                 self._check_cost(term, schema)
+            for part in outcome.effects:
+                _refuse_equalities(part)
         return schema
 
     def _check_cost(self, term: Form, schema: Schema) -> None:
@@ -137,18 +147,22 @@ class Task:
             return
         if term.head in ("+", "-", "*", "/", "total-cost"):
             raise _refusal(term, "numeric expressions")
-        _one_of("function", term.head or "", self._functions, term)
+        self._check_function(term, schema.parameters)
+
+    def _check_function(self, term: Block, parameters: Collection[str] = ()) -> None:
+        """A cost that has no value bars its action, so a slip here would pass for a harder problem."""
+        arity = self._arities[_one_of("function", term.head or "", self._arities, term)]
+        if len(term) - 1 != arity:
+            raise term.error(f"{term.head} takes {arity} arguments, not {len(term) - 1}")
         for argument in map(text_of, term[1:]):
             if argument not in self.types.objects:
-                _one_of("name", argument, [*schema.parameters, *self.types.objects], term)
+                _one_of("name", argument, [*parameters, *self.types.objects], term)
 
     def _read_initial(self, entry: Block) -> None:
         if all(isinstance(form, str) for form in entry) and entry.head not in (None, "="):
             self.initial.append(entry)
         elif entry.head == "=" and len(entry) == 3:
-            value = number(entry[2], entry)
-            if self._values.setdefault(text_of(entry[1]), value) != value:
-                raise entry.error(f"{text_of(entry[1])} is given two values")
+            self._read_value(entry)
         elif entry.head == "and":
             for part in entry[1:]:
                 self._read_initial(entry.block(part))
@@ -156,8 +170,24 @@ class Task:
             raise _refusal(entry, "uncertain initial states")
         elif entry.head == "at":
             raise _refusal(entry, "timed initial facts")
-        elif entry.head != "not":
+        elif entry.head == "not":
+            self._denied += entry.arguments(1)
+        else:
             raise entry.error(f"expected a fact, not {text_of(entry)[:40]}")
+
+    def _read_value(self, entry: Block) -> None:
+        term = entry[1] if isinstance(entry[1], Block) else entry.like(entry[1])
+        value = number(entry[2], entry)
+        if self.has_costs and term.head not in _TOTALS:
+            self._check_function(term)
+        if self._values.setdefault(text_of(term), value) != value:
+            raise entry.error(f"{text_of(term)} is given two values")
+
+    def _refuse_contradictions(self) -> None:
+        true = set(map(text_of, self.initial))
+        for fact in self._denied:
+            if text_of(fact) in true:
+                raise fact.error(f"{text_of(fact)} is given as both true and false")
 
 
 def definition(file: Block, kind: str) -> Block | None:
@@ -200,11 +230,22 @@ def _conjuncts(conditions: list[Block]) -> list[Block]:
     return [part for own in conditions for part in (_conjuncts(_blocks([own])) if own.head == "and" else [own])]
 
 
-def _counts_costs(metric: Block) -> bool:
+def _refuse_equalities(effect: Block) -> None:
+    """The translator would take one for a fact like any other, and make two objects equal."""
+    if effect.head == "=":
+        raise effect.error(f"{text_of(effect)[:40]} can be a condition, but not an effect")
+    for part in effect[2:] if effect.head == "when" else effect:
+        if isinstance(part, Block):
+            _refuse_equalities(part)
+
+
+def _counts_costs(metric: Block, is_priced: bool) -> bool:
+    """PPDDL asks for the most reward even where only the goal has any, and so no action `is_priced`."""
+    counts = {"minimize total-cost": True, "maximize reward": is_priced, "minimize total-time": False}
     words = " ".join(text_of(form).strip("()") for form in metric[1:])
-    if words not in _METRICS:
+    if words not in counts:
         raise _refusal(metric, "numeric metrics, other than the total cost,")
-    return _METRICS[words]
+    return counts[words]
 
 
 def _one_of(kind: str, name: str, known: Collection[str], where: Block) -> str:

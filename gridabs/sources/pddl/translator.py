@@ -121,7 +121,10 @@ def _run(domain: str, problem: str, time_limit: float, memory_limit: int) -> str
 
 def _explained(task: Task, complaint: str) -> InputError:
     """One line, with the place in the user's own files."""
-    lines = [line for line in complaint.splitlines() if not re.match(r"\s*(->)?Parsing|Syntax:|\s*$", line)]
+    if "not stratifiable" in complaint:
+        return InputError("the domain: a derived predicate depends on its own negation")
+    plain = re.sub(r"@\d+@\d+'", "'", complaint)  # with the user's own names for actions
+    lines = [line for line in plain.splitlines() if not re.match(r"\s*(->)?Parsing|Syntax:|\s*$", line)]
     got = next((line.removeprefix("Got: ") for line in lines if line.startswith("Got: ")), None)
     problem = " ".join(line for line in lines if not line.startswith("Got: ")).rstrip(".")
     if arity := re.fullmatch(r"Predicate '(.*)' of arity (\d+) used with (\d+) arguments", problem):
