@@ -127,6 +127,8 @@ class MDP:
         keep("n_actions", checks.whole("n_actions", self.n_actions, 1, MAX_ACTIONS))
         keep("gamma", checks.real("gamma", self.gamma, 0, 1))
         checks.instance("name", self.name, str)
+        if self.samples is not None:
+            checks.whole("samples", self.samples, 0, 2**63 - 1)
         for name, dtype in _DTYPES.items():
             keep(name, _table(name, getattr(self, name), dtype))
         for name, dtype in (("coordinates", np.int32), ("walls", np.bool_)):
@@ -217,6 +219,7 @@ class MDP:
         Returns:
             The model.
         """
+        check_details(details)
         given = {"state": state, "action": action, "next_state": next_state}
         columns = [checks.numeric(name, column, integers=True).astype(np.int64) for name, column in given.items()]
         chances = checks.numeric("probability", probability).astype(np.float64)
@@ -258,7 +261,7 @@ class MDP:
             start=start_distribution(start, n_states),
             **details,
         )
-        return unmerged.with_pairs(unmerged.first_pair, unmerged.action, np.arange(unmerged.n_pairs, dtype=np.int32))
+        return without_repeats(unmerged)
 
     @property
     def n_states(self) -> int:
@@ -402,6 +405,19 @@ def check_mdp(mdp: object) -> MDP:
     if not isinstance(mdp, MDP):
         raise InputError(f"expected an MDP, not a {type(mdp).__name__}; gridabs.load makes one")
     return mdp
+
+
+def check_details(details: Mapping[str, object]) -> None:
+    """Refuse any of `details` that is not a field of an `MDP`, or is one that its tables settle."""
+    further = [field.name for field in dataclasses.fields(MDP) if field.init and field.name not in _DTYPES]
+    further.remove("n_actions")
+    for name in details:
+        checks.one_of("option", name, further)
+
+
+def without_repeats(mdp: MDP) -> MDP:
+    """`mdp` with each pair's repeated outcomes merged, as copying the pairs does."""
+    return mdp.with_pairs(mdp.first_pair, mdp.action, np.arange(mdp.n_pairs, dtype=np.int32))
 
 
 def fields_of(mdp: MDP) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridabs._util.arrays import Floats
+
 
 class Estimate(NamedTuple):
     """A mean, and the ends of Student's 95% interval; None for a single value."""
@@ -21,10 +23,19 @@ class Estimate(NamedTuple):
             return cls(values[0])
         if min(values) == max(values):
             return cls(values[0], values[0], values[0])
-        from scipy.special import stdtrit
-
-        scale = max(map(abs, values))  # since the squares of a far goal's tiny returns would underflow
-        deviation = float(np.std(np.divide(values, scale), ddof=1)) * scale
-        half = float(stdtrit(len(values) - 1, 0.975)) * deviation / math.sqrt(len(values))
+        half = half_width(values)
         mean = float(np.mean(values))
         return cls(mean, max(mean - half, lowest), min(mean + half, highest))
+
+
+def deviation_of(values: Sequence[float] | Floats) -> float:
+    """The sample standard deviation of two or more `values`."""
+    scale = np.abs(values).max() or 1.0  # since the squares of a far goal's tiny returns would underflow
+    return float(np.divide(values, scale).std(ddof=1) * scale)
+
+
+def half_width(values: Sequence[float] | Floats) -> float:
+    """That of Student's 95% interval for the mean of two or more `values`."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(len(values) - 1, 0.975)) * deviation_of(values) / math.sqrt(len(values))

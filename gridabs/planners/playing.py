@@ -1,6 +1,5 @@
 """Playing episodes with a planner."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,6 +9,7 @@ import numpy as np
 from gridabs import _core
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Longs
+from gridabs._util.estimates import deviation_of, half_width
 from gridabs._util.threads import run_all, worker_count
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction
 from gridabs.errors import Cause, InputError, PlannerError
@@ -50,21 +50,14 @@ class Episodes:
     @property
     def deviation(self) -> float | None:
         """The returns' sample standard deviation; None for a single episode."""
-        if len(self.returns) == 1:
-            return None
-        # Scaled, because the squares of a far goal's tiny returns would underflow.
-        scale = np.abs(self.returns).max() or 1.0
-        return float((self.returns / scale).std(ddof=1) * scale)
+        return None if len(self.returns) == 1 else deviation_of(self.returns)
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """Student's 95% confidence interval for the mean return; None for a single episode."""
-        from scipy.special import stdtrit
-
-        deviation = self.deviation
-        if deviation is None:
+        if len(self.returns) == 1:
             return None
-        half = float(stdtrit(len(self.returns) - 1, 0.975)) * deviation / math.sqrt(len(self.returns))
+        half = half_width(self.returns)
         return self.mean - half, self.mean + half
 
     @property

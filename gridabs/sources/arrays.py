@@ -10,7 +10,7 @@ from gridabs._util import checks
 from gridabs._util.arrays import Flags, Floats, Ints, Numbers, offsets, owners, read_only
 from gridabs._util.chances import without_rounding
 from gridabs.errors import InputError, LimitError
-from gridabs.mdp import MAX_STATES, MDP, best_endings, start_distribution
+from gridabs.mdp import MAX_STATES, MDP, best_endings, check_details, start_distribution
 
 AXES = ("action, state, next", "state, action, next")
 
@@ -48,6 +48,7 @@ def from_arrays(
         >>> round(gridabs.solve(mdp).start_value, 6)
         2.0
     """
+    check_details(details)
     if axes is not None:
         checks.one_of("axes", axes, AXES)
     table = _by_pair("transitions", transitions, axes)
@@ -181,7 +182,7 @@ def _by_pair(name: str, given: Any, axes: str | None) -> Any:
 
         matrices = [sparse.csr_array(_as_matrix(_by_pair(name, matrix, axes))) for matrix in given]
         n_states = matrices[0].shape[0]
-        if any(matrix.shape != (n_states, n_states) for matrix in matrices):
+        if not n_states or any(matrix.shape != (n_states, n_states) for matrix in matrices):
             raise InputError(f"{name} must hold a square matrix of the same size for each action")
         order = np.arange(len(matrices) * n_states).reshape(-1, n_states).T.ravel()
         return sparse.csr_array(sparse.vstack(matrices))[order]

@@ -150,11 +150,27 @@ def test_bad_rewards_and_shapes_are_refused():
         (chances, 1),
         (chances[:, :, :4], rewards),
         ([], []),
+        ([sparse.csr_array((0, 0))], []),
         (None, None),
         ("a", 1),
     ]:
         with pytest.raises(GridAbsError, match="must"):
             from_arrays(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("details", "message"),
+    [
+        ({"gama": 0.9}, "did you mean gamma"),
+        ({"first_pair": [0, 1]}, "unknown option"),
+        ({"samples": "9"}, "samples must"),
+    ],
+)
+def test_bad_details_are_refused(details, message):
+    with pytest.raises(GridAbsError, match=message):
+        from_arrays([[[1]]], [[1]], **details)
+    with pytest.raises(GridAbsError, match=message):
+        gridabs.MDP.from_outcomes([0], [0], [0], [1], [1], **details)
 
 
 def test_a_large_sparse_chain_stays_sparse():

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gridabs._util.arrays import distinct, owners
-from gridabs.abstraction.partition import Abstraction, Grouping, as_abstraction, split_in_two
+from gridabs.abstraction.options.policies import blocks_of
+from gridabs.abstraction.partition import Abstraction, Grouping
 from gridabs.abstraction.refinement import refine
 from gridabs.mdp import MDP
 
@@ -15,7 +16,7 @@ def split_by_exits(mdp: MDP, abstraction: Grouping) -> Abstraction:
     """
     from scipy.sparse import coo_array, csgraph
 
-    block = split_in_two(split_in_two(as_abstraction(mdp, abstraction), mdp.terminal), mdp.goal).labels
+    block = blocks_of(mdp, abstraction).labels
     origin = mdp.pair_state[owners(mdp.first_outcome)]
     landing = mdp.next_state[~mdp.terminal[origin]]
     origin = origin[~mdp.terminal[origin]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridabs._util.arrays import Ints, distinct, offsets, owners
-from gridabs.abstraction.partition import Grouping, as_abstraction, split_in_two
+from gridabs.abstraction.partition import Abstraction, Grouping, as_abstraction, split_in_two
 from gridabs.errors import LimitError
 from gridabs.mdp import MDP, outcomes_of
 from gridabs.solving import solve
@@ -32,9 +32,14 @@ class OptionPolicies:
     pair: Ints  # [n_rows]
 
 
+def blocks_of(mdp: MDP, abstraction: Grouping) -> Abstraction:
+    """`abstraction`, with each cluster's goals and its other terminal states set apart."""
+    return split_in_two(split_in_two(as_abstraction(mdp, abstraction), mdp.terminal), mdp.goal)
+
+
 def option_policies(mdp: MDP, abstraction: Grouping) -> OptionPolicies:
     """For each option, the policy that best reaches its target without leaving its own block first."""
-    blocks = split_in_two(split_in_two(as_abstraction(mdp, abstraction), mdp.terminal), mdp.goal)
+    blocks = blocks_of(mdp, abstraction)
     block = blocks.labels
     n_blocks = len(blocks)
     _check_size(len(mdp.next_state))

@@ -6,7 +6,7 @@ import numpy as np
 
 from gridabs._util.arrays import Flags, Floats, Ints, offsets, owners, read_only
 from gridabs._util.chances import without_rounding
-from gridabs.mdp import MDP, best_endings
+from gridabs.mdp import MDP, best_endings, without_repeats
 
 GAMMA = 0.95
 
@@ -55,10 +55,7 @@ def assemble(moves: Moves, ended: Flags, start: Floats, n_actions: int, goal: Fl
         start=without_rounding(start, np.zeros(len(start), np.int32)),
         **details,
     )
-    if mdp.deterministic:
-        return mdp
-    # Copying the pairs merges their repeated outcomes.
-    return mdp.with_pairs(mdp.first_pair, mdp.action, np.arange(mdp.n_pairs, dtype=np.int32))
+    return mdp if mdp.deterministic else without_repeats(mdp)
 
 
 def _with_loops(moves: Moves, states: Ints, n_actions: int) -> Moves:

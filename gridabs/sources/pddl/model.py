@@ -10,7 +10,7 @@ from gridabs import _core
 from gridabs._util.arrays import Words, read_only
 from gridabs.features.facts import Facts
 from gridabs.features.variables import Variables
-from gridabs.mdp import MDP, start_distribution
+from gridabs.mdp import MDP, start_distribution, without_repeats
 from gridabs.sources.pddl.encoding import Encoding
 from gridabs.sources.pddl.sas import Condition, Operator, Translation
 from gridabs.sources.pddl.syntax import text_of
@@ -78,8 +78,7 @@ def to_mdp(task: Task, translation: Translation, step_cost: float, gamma: float)
         goal_facts=tuple(sorted(set(map(text_of, task.goal)))) if is_plain else None,
         features=Variables(facts),
     )
-    # Outcomes that turn out alike become one.
-    return mdp if is_certain else mdp.with_pairs(mdp.first_pair, mdp.action, np.arange(mdp.n_pairs, dtype=np.int32))
+    return mdp if is_certain else without_repeats(mdp)
 
 
 def _ground_actions(task: Task, operators: list[Operator]) -> tuple[list[str], list[_Outcome]]:
