@@ -12,6 +12,7 @@ from gridabs._util.tables import Table, number
 from gridabs.abstraction import as_abstraction
 from gridabs.cli import common
 from gridabs.evaluation.work import SpeedUp, effort, speed_up_over
+from gridabs.plugins import name_of
 from gridabs.providers import abstract
 
 
@@ -43,7 +44,7 @@ def learn(
     with common.progress_bar() as progress:
         mdp = common.load_model(context)
         groupings = {"identity": as_abstraction(mdp, None)}
-        groupings |= {name: abstract(mdp, name, seed=seed) for name in provider or ["exact"]}
+        groupings |= {name_of(name): abstract(mdp, name, seed=seed) for name in provider or ["exact"]}
         identity = effort(mdp, learner, groupings["identity"], **settings)
         if steps is None:
             steps = identity.cap if identity.work is None else max(round(2 * identity.work), 100)
@@ -60,9 +61,10 @@ def learn(
         for record, curve, row in zip(records, curves, rows, strict=True):
             record |= {"speed_up": row.ratio, "is_lower_bound": row.is_lower_bound}
             record |= {"steps": curve.steps.tolist(), "kept": curve.kept.tolist()}
-        print(json.dumps({"map": mdp.name, "learner": learner, "caveats": mdp.caveats, "rows": records}))
+        print(json.dumps({"map": mdp.name, "learner": name_of(learner), "caveats": mdp.caveats, "rows": records}))
     else:
-        print(_table(f"{learner} on {mdp.name}: {runs:,} runs of {steps:,} steps", records, rows, mdp.caveats).text())
+        title = f"{name_of(learner)} on {mdp.name}: {runs:,} runs of {steps:,} steps"
+        print(_table(title, records, rows, mdp.caveats).text())
     if out is not None:
         curves[0].figure(*curves[1:]).savefig(out)
 

@@ -119,7 +119,7 @@ def _carry_out(
         raise typer.Exit(130) from None
     print(summary)
     if (summary.failed_samples or summary.failed_plays) and not plan.imported:
-        print("The report gives the causes, and --retry-failed tries them again.")
+        print("--retry-failed tries them again.")
     print(f"Next: gridabs study report {out}")
 
 

@@ -8,16 +8,11 @@ from gridabs.abstraction import MATCHINGS, Abstraction, refine
 from gridabs.errors import InputError, Record
 from gridabs.mdp import MDP
 from gridabs.providers.combinators import HIGHER_IS_BETTER, signed_measure
+from gridabs.providers.records import aids_of, list_in
 from gridabs.scores import Score
 from gridabs.scores.chance import generator_for, shuffled
 
 DRAWS = 4
-
-
-def aids_of(record: object) -> list[str]:
-    """The aids that a provider's record names, innermost first."""
-    aids = record.get("aids") if isinstance(record, dict) else None
-    return [str(aid) for aid in aids] if isinstance(aids, list) else []
 
 
 def chance_merit(mdp: MDP, sample: Abstraction, score: Score) -> float | None:
@@ -45,9 +40,9 @@ def _by_chance(mdp: MDP, sample: Abstraction, aids: Sequence[str], rng: np.rando
         proposal = Abstraction.from_clusters(record["proposal"], mdp.n_states, record)
         matching = next((own for own in MATCHINGS[1:] if refine(mdp, proposal, own) == sample), MATCHINGS[0])
         return refine(mdp, _by_chance(mdp, proposal, earlier, rng), matching)
-    if aid.startswith("best of") and "candidates" in record:
+    if aid.startswith("best of") and list_in(record, "candidates"):
         return _best_by_chance(mdp, record["candidates"], aid.partition(" by ")[2], rng)
-    if aid.startswith("feedback") and record.get("rounds"):
+    if aid.startswith("feedback") and list_in(record, "rounds"):
         return _corrected_by_chance(mdp, sample, record, rng)
     return _by_chance(mdp, sample, earlier, rng)  # such as examples, which chance cannot use
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from gridabs._util.estimates import Estimate
 from gridabs.abstraction import Abstraction
-from gridabs.evaluation.aids import aids_of
 from gridabs.evaluation.jobs import score_once
 from gridabs.evaluation.payoff import Payoff
 from gridabs.mdp import MDP
 from gridabs.planners.playing import Episodes
+from gridabs.providers.records import aids_of
 from gridabs.scores import Score
 from gridabs.scores.ranges import range_of
 from gridabs.scores.scoring import flattened

@@ -7,10 +7,10 @@ from gridabs._util.tables import number
 from gridabs._util.text import and_list, share_text
 from gridabs.abstraction import refine
 from gridabs.evaluation.jobs import score_once
-from gridabs.evaluation.payoff import Untried
 from gridabs.evaluation.rows import Summary
-from gridabs.evaluation.work import GOOD, SpeedUp
+from gridabs.evaluation.work import GOOD, SpeedUp, ratio_text
 from gridabs.mdp import MDP
+from gridabs.providers.records import checked_of, list_in, repairs_of
 from gridabs.providers.rules.rule import rule_of
 from gridabs.providers.rules.transferred import checked_text
 from gridabs.scores.chance import saved
@@ -54,7 +54,7 @@ def speed_up_cell(summary: Summary, agent: str) -> str:
     ratios = summary.ratios(agent)
     if len(payoffs) == 1 or not ratios:
         return "-" if payoffs[0] is None else str(payoffs[0])
-    text = cell(summary.speed_up(agent), _times)
+    text = cell(summary.speed_up(agent), ratio_text)
     if any(isinstance(payoff, SpeedUp) and payoff.is_lower_bound for payoff in payoffs):
         text = f"over {text}"
     return text if len(ratios) == len(summary.by_sample) else f"{text} in {len(ratios)} of {len(summary.by_sample)}"
@@ -80,7 +80,7 @@ def _rule(summary: Summary) -> str:
     """A further sentence, on the rule with the most merit, unless the provider's name states it."""
     best = max(summary.rows, key=lambda row: row.shown.merit or 0).abstraction
     rule = rule_of(best)
-    checked = (best.record or {}).get("checked") if rule else None
+    checked = checked_of(best.record)
     if rule is None or (summary.provider == f"rule:{rule}" and not checked):
         return ""
     text = f" Its {'best ' if len(summary.rows) > 1 else ''}rule is `{rule}`"
@@ -118,8 +118,8 @@ def _value(mdp: MDP, summary: Summary) -> str:
 
 
 def _repairs(summary: Summary) -> str | None:
-    records = [sample.record or {} for row in summary.rows for sample in row.samples]
-    count = sum(sum(record["repairs"].values()) for record in records if "rounds" in record and "repairs" in record)
+    records = [sample.record for row in summary.rows for sample in row.samples]
+    count = sum(sum(repairs_of(record).values()) for record in records if list_in(record, "rounds"))
     return f"states that the model left out, repeated or made up: {count:,}" if count else None
 
 
@@ -133,7 +133,11 @@ def _aid(summary: Summary) -> str | None:
 
 def _payoff(summary: Summary) -> str | None:
     if len(summary.rows) > 1:
-        agents = [agent for agent, payoff in summary.rows[0].speed_up.items() if not isinstance(payoff, Untried)]
+        agents = [
+            agent
+            for agent in summary.rows[0].speed_up
+            if any(isinstance(row.speed_up[agent], SpeedUp) for row in summary.rows)
+        ]
         total = len(summary.by_sample)
         counts = [f"{title_of(agent)} in {len(summary.ratios(agent))} of {total}" for agent in agents]
         is_reached = any(summary.ratios(agent) for agent in agents)
@@ -155,7 +159,7 @@ def _effect(speed_up: SpeedUp) -> str | None:
     if not (speed_up.is_clear or speed_up.is_lower_bound):
         return "need about as much work"
     if speed_up.ratio < 1:
-        return f"need {_times(1 / speed_up.ratio)} more work"
+        return f"need {ratio_text(1 / speed_up.ratio)} more work"
     return f"need {speed_up} less work"
 
 
@@ -171,7 +175,3 @@ def _percent(share: float) -> str:
 
 def _count(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 or value >= 100 else f"{value:.1f}"
-
-
-def _times(ratio: float) -> str:
-    return f"{ratio:,.{1 if ratio < 20 else 0}f}x"

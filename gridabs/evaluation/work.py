@@ -117,7 +117,7 @@ class SpeedUp:
 
     def __str__(self) -> str:
         if self.ratio is not None:
-            return f"{'over ' if self.is_lower_bound else ''}{self.ratio:,.{1 if self.ratio < 20 else 0}f}x"
+            return f"{'over ' if self.is_lower_bound else ''}{ratio_text(self.ratio)}"
         if self.identity.work == 0:
             return "no work needed"
         return "neither gets there" if self.identity.work is None else "never gets there"
@@ -232,6 +232,11 @@ def patience_after(identity: Effort) -> int:
 def default_runs(agent: Agent) -> int:
     """More for shared MCTS, whose effort varies far more."""
     return 31 if isinstance(agent, SharedMCTS) else 11
+
+
+def ratio_text(ratio: float) -> str:
+    """Such as `2.5x`."""
+    return f"{ratio:,.{1 if ratio < 20 else 0}f}x"
 
 
 def _merges_only_endings(mdp: MDP, abstraction: Abstraction) -> bool:

@@ -13,6 +13,7 @@ from gridabs.errors import InputError, ProviderError, Record
 from gridabs.mdp import MDP
 from gridabs.plugins import Description, description_of, name_of
 from gridabs.providers.asking import ProviderLike, as_provider, ask
+from gridabs.providers.records import aids_of
 from gridabs.scores import score as measure
 from gridabs.spec import Spec
 
@@ -128,4 +129,4 @@ def signed_measure(name: str, mdp: MDP, abstraction: Abstraction) -> float:
 def _aided(inner: Record | None, name: str, aid: str, details: Mapping[str, object]) -> Record:
     """The `inner` provider's record, with the aid that it had."""
     inner = inner or {}
-    return {**inner, "provider": name, "aids": [*inner.get("aids", ()), aid], **details}
+    return {**inner, "provider": name, "aids": [*aids_of(inner), aid], **details}

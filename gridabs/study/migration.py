@@ -6,7 +6,8 @@ from functools import cache
 from gridabs._util.json_data import to_json
 from gridabs.abstraction import Abstraction
 from gridabs.errors import Record
-from gridabs.evaluation.aids import aids_of, chance_merit
+from gridabs.evaluation.aids import chance_merit
+from gridabs.providers.records import aids_of
 from gridabs.scores import Score, score
 from gridabs.study.rows import SampleRow
 from gridabs.study.store import FORMAT, Store

@@ -7,6 +7,7 @@ from scipy import stats
 import gridabs
 from gridabs.errors import ProviderError
 from gridabs.evaluation import jobs
+from gridabs.evaluation.payoff import Untried
 from gridabs.planners import MCTS
 from gridabs.solving.horizon import optimum_within
 from tests import naive
@@ -170,3 +171,31 @@ def test_a_limit_that_does_is_noted():
 def test_returns_that_hide_the_goal_come_with_the_share_solved():
     text = str(gridabs.evaluate(corridor(200, step_cost=0.01), [], planners=["mcts", "graph"], episodes=2))
     assert " 0% solved" in text and "100% solved" in text and "too far for returns" in text
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"rule": "row", "checked": True},
+        {"rounds": [1], "repairs": 3},
+        {"aids": "a hint"},
+        {"aids": ["feedback", "best of 3"], "rounds": 2, "candidates": 3},
+    ],
+)
+def test_a_record_may_mean_something_else_by_our_names(record):
+    def own(mdp, rng):
+        return gridabs.Abstraction(gridabs.abstract(mdp).labels, record)
+
+    result = gridabs.evaluate(MAP, [own, gridabs.providers.Repaired(own)], planners=[])
+    assert "is exact" in result.verdicts()["own"]
+    assert all(len(aid) > 1 for aid in result["repaired:own"].abstraction.record["aids"])
+
+
+def test_a_lossy_first_sample_does_not_hide_the_others_speed_ups():
+    def lumped_first(mdp, rng):
+        return answers.pop(0)
+
+    answers = [[range(MAP.n_states)], gridabs.abstract(MAP)]
+    result = gridabs.evaluate(MAP, [lumped_first], samples=2, speed_ups=["graph"])
+    result["lumped_first"].speed_up["graph"] = Untried("it keeps too little", is_lossy=True)
+    assert "a good policy is found by graph search in 1 of 2" in result.verdicts()["lumped_first"]

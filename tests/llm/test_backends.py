@@ -9,9 +9,10 @@ import pytest
 import gridabs
 from gridabs import chat, planners
 from gridabs.chat.backends import names
-from gridabs.errors import GridAbsError, InputError, LimitError, ProviderError, ServerError
+from gridabs.errors import GridAbsError, InputError, LimitError, ProviderError, ServerError, StoreError
 from gridabs.evaluation import trajectory
 from gridabs.providers import LLM
+from tests.commands import Command
 from tests.llm.standin import MODEL, Hang, Reply, StandIn, Status, closed_port
 from tests.llm.test_chat import CLUSTERS, GOOD, MDP, Scripted
 from tests.models import open_grid
@@ -246,3 +247,36 @@ def test_a_back_end_of_ones_own(monkeypatch):
         assert (found.clusters, found.record["provider"]) == (CLUSTERS, name)
     with pytest.raises(InputError, match="register_backend"):
         LLM("bedrock:a")
+
+
+def test_content_may_come_as_a_list_of_parts():
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": GOOD}]
+    with StandIn(Reply(parts)) as server:
+        found = gridabs.abstract(MDP, openai(server.url))
+    assert (found.clusters, found.record["reply"]) == (CLUSTERS, GOOD)
+
+
+def test_options_that_cannot_be_sent_are_refused_at_once():
+    with pytest.raises(InputError, match="sent as JSON"):
+        LLM(f"openai:{MODEL}", options={"stop": {"a set"}})
+
+
+@pytest.mark.parametrize("method", ["get", "put"])
+def test_a_journal_that_fails_is_not_the_providers_failure(method):
+    def fail(*arguments):
+        raise StoreError("the disk is full")
+
+    journal = chat.Memory()
+    setattr(journal, method, fail)
+    with StandIn(GOOD) as server, chat.journaling(journal):
+        assert isinstance(failure(openai(server.url)), StoreError)
+
+
+def test_learn_prints_no_password(tmp_path):
+    with StandIn(GOOD) as server:
+        provider = f"llm:{MODEL},base_url={server.url.replace('://', '://me:swordfish@')}"
+        arguments = ["learn", "GridAbs-3x3-perfect", "--provider", provider, "--runs", 1, "--steps", 100]
+        with Command(arguments, tmp_path) as command:
+            done = command.finish(60)
+    assert f"llm:{MODEL}" in done.stdout
+    assert "swordfish" not in done.stdout + done.stderr

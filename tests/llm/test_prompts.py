@@ -165,3 +165,8 @@ def test_the_parts_of_the_thesiss_first_round(kind, ids):
 
 def test_taxi_is_described_by_its_parts():
     assert "passenger" in Prompt().render(gridabs.load("Taxi-v4"))
+
+
+def test_a_prompts_file_of_an_unknown_user_is_bad_input():
+    with pytest.raises(gridabs.GridAbsError, match="no-such-user"):
+        Prompt(prompts="~no-such-user/prompts.yaml")

@@ -74,3 +74,10 @@ def test_published_scores_on_all_nine_maps(reference_data, tmp_path):
     samples = study.results(tmp_path / "out").samples
     assert (len(samples), samples["map"].nunique()) == (232, 9)
     assert samples["published_similarity"].tolist() == pytest.approx(samples["published_score"].tolist(), abs=1e-12)
+
+
+def test_an_empty_map_in_the_config_is_bad_input(tmp_path):
+    publish(tmp_path, "0_llama3.1_out.json", [[[0]]])
+    (tmp_path / "config.yml").write_text('game: [""]')
+    with pytest.raises(GridAbsError, match="the map is empty"):
+        study.plan_import(tmp_path)

@@ -157,3 +157,16 @@ llm:
     assert series.prompt.startswith("Sort these.")
     with pytest.raises(GridAbsError, match="line 8: unknown key 'trys'; did you mean tries"):
         read(config.replace("tries", "trys"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"maps": "~no-such-user/maze.txt"},
+        {"providers": {"name": "llm:a", "prompts": "~no-such-user/prompts.yaml"}},
+        {"providers": {"name": "llm:a", "prompts": "a\0"}},
+    ],
+)
+def test_a_path_that_cannot_exist_is_bad_input(settings):
+    with pytest.raises(GridAbsError):
+        study.plan({"maps": "GridAbs-3x3-perfect"} | settings)

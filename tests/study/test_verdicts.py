@@ -11,7 +11,7 @@ from gridabs.scores.chance import shuffled
 from gridabs.study.analysis import comparing
 from tests.llm.standin import StandIn
 from tests.models import NINE
-from tests.study.support import MAPS, by_seed, llm, run
+from tests.study.support import MAPS, by_seed, llm, query, run
 from tests.study.test_report import Page
 
 HERE = "tests.study.test_verdicts"
@@ -152,3 +152,20 @@ def test_learners_are_swept_as_planners_are(tmp_path):
     assert study.run(study.plan(settings | {"planners": []}), tmp_path).plays == 0
     assert "never" in Page(study.report(tmp_path).read_text()).text
     assert (tmp_path / "csv/efforts.csv") in results.export(tmp_path / "csv")
+
+
+def with_own_record(mdp, rng):
+    return Abstraction(mdp.steps_to(mdp.goal), {"rule": "near", "checked": "by eye", "repairs": [1], "failures": "no"})
+
+
+def test_a_record_may_mean_something_else_by_our_names(tmp_path):
+    with StandIn(by_seed) as server:
+        run(tmp_path, maps=MAPS[0], samples=1, planners=[], providers=[llm(server.url), f"{HERE}:with_own_record"])
+    assert study.results(tmp_path / "out").samples["repair_count"].isna().iloc[-1]
+    assert "near" in Page(study.report(tmp_path / "out").read_text()).text
+
+
+def test_a_grouping_is_not_blamed_where_the_identity_never_got_there(tmp_path):
+    run(tmp_path, maps=MAPS[0], samples=1, planners=[], providers="random:1", learners="q-learning", runs=1)
+    query(tmp_path / "out", "UPDATE plays SET effort = json_set(effort, '$.identity_effort', NULL)")
+    assert "neither gets there" in Page(study.report(tmp_path / "out").read_text()).text

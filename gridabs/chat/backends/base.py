@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 
 from gridabs._util import checks
 from gridabs._util.json_data import Json
+from gridabs._util.secrets import find_secrets
 from gridabs.chat.calls import Call, Request
 from gridabs.chat.faults import ADVICE, Fault
 from gridabs.errors import Cause, InputError
@@ -151,6 +152,17 @@ class Address(NamedTuple):
         """The password, as it is and as it is sent."""
         user, _, password = self.login.partition(":")
         return [password or user, *(value.rpartition(" ")[2] for value in self.headers().values())]
+
+
+def keys_held(connection: Connection, vendors: str) -> list[str]:
+    """What the variable `vendors` and the user's own hold now, which no message may show."""
+    return [os.environ.get(name, "").strip() for name in (vendors, connection.api_key_env or "")]
+
+
+def refuse_secret_options(connection: Connection) -> None:
+    """Raise if the options hold a key."""
+    if any(secret.is_sure for secret in find_secrets(connection.options)):
+        raise InputError("options are recorded, so they can hold no key; name its variable with api_key_env")
 
 
 def reply_budget(request: Request, prompt: int, window: float, max_tokens: int | None, may_think: bool) -> int:

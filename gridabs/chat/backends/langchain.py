@@ -6,7 +6,6 @@ import importlib
 import importlib.util
 import json
 import math
-import os
 import re
 import threading
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import SecretStr
 
 from gridabs._util.json_data import Json
-from gridabs._util.secrets import find_secrets
 from gridabs.chat.backends import base
 from gridabs.chat.backends.base import Address, Backend, Connection, first_tokens
 from gridabs.chat.backends.ollama import NEUTRAL, SAMPLING
@@ -88,8 +86,7 @@ class Hosted(Backend):
             )
         if connection.think is not None:
             raise InputError(f"{prefix} has words of its own for thinking; give them in options", subject="think")
-        if any(secret.is_sure for secret in find_secrets(connection.options)):
-            raise InputError("options are recorded, so they can hold no key; name its variable with api_key_env")
+        base.refuse_secret_options(connection)
         self.name = f"{prefix}:{connection.model}"
         self.settings = {"options": connection.chosen()}
         self._connection = connection
@@ -102,7 +99,7 @@ class Hosted(Backend):
         importlib.import_module(self._vendor.module)
 
     def secrets(self) -> list[str]:
-        return [os.environ.get(name, "").strip() for name in (self._vendor.key, self._connection.api_key_env or "")]
+        return base.keys_held(self._connection, self._vendor.key)
 
     def send(self, request: Request, call: Call, abandoned: threading.Event) -> None:
         connection = self._connection

@@ -69,7 +69,7 @@ class Ollama(Backend):
         certificates()
 
     def secrets(self) -> list[str]:
-        keys = [os.environ.get(name, "").strip() for name in ("OLLAMA_API_KEY", self._connection.api_key_env or "")]
+        keys = base.keys_held(self._connection, "OLLAMA_API_KEY")
         credentials = [value.rpartition(" ")[2] for value in (self._client.get("headers") or {}).values()]
         return [*self._address.secrets(), *keys, *credentials]
 

@@ -6,6 +6,7 @@ budget a name that they ignore.
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
@@ -16,7 +17,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from gridabs._util import checks
-from gridabs._util.secrets import find_secrets, redact
+from gridabs._util.secrets import redact
 from gridabs.chat.backends import base
 from gridabs.chat.backends.base import Address, Backend, Connection, first_tokens, most_tokens
 from gridabs.chat.calls import Call, Request
@@ -40,8 +41,11 @@ class OpenAI(Backend):
         checks.require_extra("openai", "openai")
         for option in connection.options.keys() & set(_OURS):
             raise InputError(f"gridabs sets the option {option} itself", subject=option)
-        if any(secret.is_sure for secret in find_secrets(connection.options)):
-            raise InputError("options are recorded, so they can hold no key; name its variable with api_key_env")
+        base.refuse_secret_options(connection)
+        try:
+            json.dumps(dict(connection.options))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"options are sent as JSON, and these cannot be: {error}", subject="options") from None
         self.name = f"openai:{connection.model}"
         self.settings = {"options": connection.chosen()}
         self._connection = connection
@@ -62,8 +66,7 @@ class OpenAI(Backend):
         base.certificates()
 
     def secrets(self) -> list[str]:
-        keys = [os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", self._connection.api_key_env or "")]
-        return [*self._address.secrets(), *keys]
+        return [*self._address.secrets(), *base.keys_held(self._connection, "OPENAI_API_KEY")]
 
     def check(self, request: Request, may_ask: bool) -> None:
         if may_ask:
@@ -226,6 +229,13 @@ def _direct() -> Any:
     return openai.DefaultHttpxClient(verify=base.certificates(), trust_env=False)
 
 
+def _text(content: object) -> str:
+    """Some servers give a list of parts, of which only those of text count."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return "" if content is None else str(content)
+
+
 def _read(reply: Any, request: Request, call: Call) -> None:
     if not isinstance(reply, dict):
         raise Fault(Cause.MODEL_MISSING, "the server's answer is no chat completion")
@@ -235,8 +245,8 @@ def _read(reply: Any, request: Request, call: Call) -> None:
         raise Fault.of_status(status if isinstance(status, int) else 500, str(error))
     message = choice.get("message") or {}
     usage = reply.get("usage") or {}
-    call.reply = message.get("content") or message.get("refusal") or ""
-    call.thinking = message.get("reasoning_content") or message.get("reasoning") or ""
+    call.reply = _text(message.get("content") or message.get("refusal"))
+    call.thinking = _text(message.get("reasoning_content") or message.get("reasoning"))
     call.finish = "refusal" if message.get("refusal") else choice.get("finish_reason")
     call.prompt_tokens = usage.get("prompt_tokens") or None
     call.reply_tokens = usage.get("completion_tokens") or None

@@ -98,11 +98,8 @@ class Free:
         return parse_groups(answer)
 
 
-FORMATS: dict[str, AnswerFormat] = {
-    "clusters": Clusters(),
-    "labels": Labels(),
-    "free": Free(),
-}  # those that list states
+# Those that list states.
+FORMATS: dict[str, AnswerFormat] = {"clusters": Clusters(), "labels": Labels(), "free": Free()}
 
 
 def _other_tokens(rationale: bool) -> int:

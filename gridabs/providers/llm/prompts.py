@@ -204,7 +204,8 @@ class Prompt:
 
 def _library(source: object) -> Library:
     if isinstance(source, str | os.PathLike):
-        return Document.read(checks.path("prompts", source).expanduser()).validate(Library)
+        path = os.path.expanduser(checks.path("prompts", source))  # noqa: PTH111 (pathlib raises for an unknown user)
+        return Document.read(Path(path)).validate(Library)
     return Document(source, "prompts").validate(Library)
 
 

@@ -163,6 +163,8 @@ class LLM:
             while len(rounds) <= self.feedback and (prompt := dialogue.feedback(task, rounds[-1])):
                 rounds.append(dialogue.ask(prompt, rng, calls))
         except GridAbsError as error:
+            if not calls:  # the journal failed, before there was anything to record
+                raise
             # A model that has no better answer keeps its last one. Any other fault must not pass for a finished round.
             if not rounds or error.cause not in MODEL_FAULTS:
                 error.record = {**self._record(task, calls, rounds), "cause": error.cause and error.cause.value}

@@ -1,5 +1,6 @@
 """Asking for a rule: the prompt's words on the language, the schema, and the feedback."""
 
+import math
 from typing import TypedDict
 
 import numpy as np
@@ -93,6 +94,11 @@ class RuleDialogue:
 
     def final(self, rounds: list[RuleRound]) -> RuleRound:
         """The last; but an exact rule is not given up for one that is wrong, or makes more groups."""
-        groupings = [self.grouping(answer) for answer in rounds[::-1]] if len(rounds) > 1 else []
-        exact = [own for own in groupings if not len(find_conflicts(quotient(self._mdp, own)))]
-        return rounds[-1 - groupings.index(min(exact, key=len))] if exact else rounds[-1]
+        if len(rounds) == 1:
+            return rounds[0]
+
+        def clusters_if_exact(answer: RuleRound) -> float:
+            grouping = self.grouping(answer)
+            return math.inf if len(find_conflicts(quotient(self._mdp, grouping))) else len(grouping)
+
+        return min(reversed(rounds), key=clusters_if_exact)

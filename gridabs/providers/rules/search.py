@@ -158,7 +158,8 @@ class _Search:
 
     def _clusters(self, expression: Expression) -> int | None:
         mdp = self._mdp
-        for features in [self._sample, self._features][mdp.n_states <= SAMPLE :]:
+        stages = [self._features] if mdp.n_states <= SAMPLE else [self._sample, self._features]
+        for features in stages:
             count = len(next(iter(features.values())))
             grouping = grouped(expression, features, mdp.constants, mdp.terminal[:count])
             coarsest = self._coarsest[:count]

@@ -1,7 +1,6 @@
 """Asking for a rule on a small instance, and using it on others."""
 
 import hashlib
-from typing import TypedDict
 
 import numpy as np
 
@@ -10,19 +9,12 @@ from gridabs.errors import InputError
 from gridabs.mdp import MDP
 from gridabs.plugins import Description, description_of, name_of
 from gridabs.providers.asking import ProviderLike, as_provider, ask
+from gridabs.providers.records import Checked
 from gridabs.providers.rules.rule import Rule, rule_of
 from gridabs.sources import load
 from gridabs.spec import Spec
 
 _ABOUT_THE_SOURCE = ("candidates", "rounds", "clusters", "note")  # entries of a record that hold only there
-
-
-class Checked(TypedDict):
-    """A model on which a rule was checked, state by state."""
-
-    map: str
-    states: int
-    exact: bool
 
 
 class Transferred:
@@ -64,9 +56,9 @@ class Transferred:
                 f"{name_of(self.provider)} gives no rule to carry over; take rule-search, or answer_format=rule"
             )
         carried = Rule(rule)(mdp)
-        inner = {key: value for key, value in (found.record or {}).items() if key not in _ABOUT_THE_SOURCE}
+        inner = dict(found.record or {})
+        on_source = {key: inner.pop(key) for key in list(inner) if key in _ABOUT_THE_SOURCE}
         checked = [_checked(self.source, found), _checked(mdp, carried)]
-        on_source = {key: value for key, value in (found.record or {}).items() if key in _ABOUT_THE_SOURCE}
         return Abstraction(carried.labels, {**inner, "provider": self.name, "on_source": on_source, "checked": checked})
 
 

@@ -54,7 +54,8 @@ def caveats(results: Results) -> Iterator[str]:
     if samples or plays:
         yield f"The study is unfinished: {samples:,} samples and at least {plays:,} plays are still to run."
     rows = results.rows
-    if left_out := [name for name in rows["map"].unique() if name not in set(same_rows(rows, "model", "merit")["map"])]:
+    ranked = set(same_rows(rows, "model", "merit")["map"])
+    if left_out := [name for name in rows["map"].unique() if name not in ranked]:
         yield f"Not every provider has a merit on {', '.join(left_out)}, so the ranking leaves that out for all."
     if maps := unsettled(results.plays):
         yield (

@@ -16,6 +16,7 @@ from gridabs.abstraction import Abstraction
 from gridabs.errors import InputError, Record
 from gridabs.evaluation.jobs import Control
 from gridabs.mdp import MDP
+from gridabs.providers.records import checked_of, list_in, repairs_of
 from gridabs.scores.scoring import flattened
 from gridabs.solving.kept import Scale, scale_of_returns
 from gridabs.study import statistics
@@ -78,7 +79,7 @@ class Results:
         frame.loc[asks, options] = frame.loc[asks, options].map(lambda value: "default" if pd.isna(value) else value)
         # A try that failed may not have got as far as its last aid.
         aids = self._all_tries.groupby("provider")["aid"].agg(lambda own: max(own, key=len))
-        return frame.assign(aid=frame["provider"].map(aids).fillna("").astype(object))
+        return frame.assign(aid=frame["provider"].map(aids).astype(object).fillna(""))
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -96,7 +97,11 @@ class Results:
             for _, own in frame.dropna(subset="grouping").groupby(["map", "provider"])["grouping"]
         ]
         frame["best"] = frame.index.isin(chosen)
-        names = _PUBLISHED if self.plan["imported"] else _ASKED if self.plan["prompts"] else ()
+        names: tuple[str, ...] = ()
+        if self.plan["imported"]:
+            names = _PUBLISHED
+        elif self.plan["prompts"]:
+            names = _ASKED
         recorded = self._from_records(frame, (*names, *_RULES))
         frame = frame.join(recorded.drop(columns=[name for name in _RULES if recorded[name].isna().all()]))
         if "repairs" in frame:
@@ -264,7 +269,7 @@ class Results:
         tables = {name: getattr(self, name) for name in names} | {f"ranking_{by}": self.ranking(by) for by in RANKINGS}
         if self.plan["learners"]:
             tables["efforts"] = self.efforts
-        return write_tables(tables, Path(folder))
+        return write_tables(tables, checks.path("folder", folder))
 
     def _measures_of(self, groupings: Iterable[str]) -> pd.DataFrame:
         """One row for each grouping, under its key."""
@@ -320,6 +325,9 @@ class Results:
             for series in self._series["series"].unique():
                 for number, retry, record in store.records(series):
                     fields = record if isinstance(record, dict) else {}
+                    fields["repairs"] = repairs_of(fields)
+                    fields["checked"] = checked_of(fields)
+                    fields["failures"] = list_in(fields, "failures")
                     entries[series, number, retry] = [flat(fields.get(name)) for name in names]
         places = zip(tries["series"], tries["number"], tries["retry"], strict=True)
         return whole(pd.DataFrame([entries[place] for place in places], tries.index, list(names)))

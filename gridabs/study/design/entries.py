@@ -13,7 +13,7 @@ from gridabs.study.choosing import choosing_measure
 from gridabs.study.design.labels import label
 from gridabs.study.design.plugins import Plugin
 from gridabs.study.design.recipes import REGISTRIES, Options, Recipe, Role
-from gridabs.study.design.settings import ModelEntry, PluginEntry, sweep
+from gridabs.study.design.settings import ModelEntry, PluginEntry, beside, sweep
 from gridabs.study.rows import Factors
 
 
@@ -133,5 +133,5 @@ def _recipe(role: Role, choice: Options, folder: Path) -> tuple[Recipe, Factors]
     if isinstance(options.get("source"), str) and is_file(folder / options["source"]):
         options["source"] = (folder / options["source"]).resolve()
     if isinstance(options.get("prompts"), str):
-        options["prompts"] = (folder / Path(options["prompts"]).expanduser()).resolve()
+        options["prompts"] = checks.path("prompts", beside(folder, options["prompts"])).resolve()
     return recipe, traits

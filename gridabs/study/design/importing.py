@@ -57,6 +57,7 @@ def plan_import(folder: str | Path, *, episodes: int | None = None) -> Plan:
     configs = [path for place in scoring.parents[:2] if (path := place / "config.yml").is_file()]
     document = Document.read(configs[0]) if configs else Document(thesis.DEFAULT_CONFIG)
     config = document.validate(thesis.Config)
+    settings = thesis.translated(dataclasses.replace(document, data=document.data | {"llm": {}})).data
     names = [thesis.folder_name(layout) for layout in config.game]
     files = sorted(scoring.glob("map_*/*_out.json"))
     present = {file.parent.name for file in files}
@@ -64,7 +65,6 @@ def plan_import(folder: str | Path, *, episodes: int | None = None) -> Plan:
         source = document.name if configs else "the thesis; put the config.yml that lists it beside the outputs folder"
         raise InputError(f"{scoring / unknown[0]} is for a map that is not in {source}")
 
-    settings = thesis.translated(dataclasses.replace(document, data=document.data | {"llm": {}})).data
     entries = {name: entry for name, entry in zip(names, settings["maps"], strict=True) if name in present}
     settings["maps"] = list(entries.values())
     if episodes is not None:

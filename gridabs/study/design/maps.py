@@ -18,7 +18,7 @@ from gridabs.sources.loading import is_file, load
 from gridabs.spec import Spec
 from gridabs.study.design.labels import label
 from gridabs.study.design.recipes import Options
-from gridabs.study.design.settings import MapEntry, sweep
+from gridabs.study.design.settings import MapEntry, beside, sweep
 from gridabs.study.keys import grouping_key
 from gridabs.study.packing import fingerprint
 from gridabs.study.rows import MapRecord
@@ -104,14 +104,14 @@ def _options_of(entry: MapEntry) -> Options:
 
 
 def _load(source: str, is_layout: bool, folder: Path, options: Options) -> MDP:
-    if not is_layout and "=" in source and not is_file(_beside(folder, source)):
+    if not is_layout and "=" in source and not is_file(beside(folder, source)):
         spec = Spec.parse(source).with_options(options)
         source = spec.head
         options = dict(spec.options)
     if options.get("domain") is not None:
-        options["domain"] = _beside(folder, str(options["domain"]))
+        options["domain"] = beside(folder, str(options["domain"]))
     if isinstance(options.get("track"), str) and "\n" not in options["track"]:
-        options["track"] = _beside(folder, options["track"])
+        options["track"] = beside(folder, options["track"])
     if isinstance(options.get("key"), str):
         sys.path += [str(place) for place in (Path.cwd(), folder.resolve()) if str(place) not in sys.path]
     try:
@@ -124,12 +124,8 @@ def _load(source: str, is_layout: bool, folder: Path, options: Options) -> MDP:
 
 
 def _file_or_id(source: str, folder: Path) -> Path | str:
-    path = _beside(folder, source)
+    path = beside(folder, source)
     # A file in the working folder must not stand in for one that is missing beside the settings.
     if source not in LAYOUTS and (is_file(path) or is_file(source) or (path.suffix and not is_id(source))):
         return path
     return source
-
-
-def _beside(folder: Path, name: str) -> Path:
-    return folder / Path(name).expanduser()

@@ -1,7 +1,9 @@
 """The settings of a study, and the sweeps that their lists stand for."""
 
 import math
+import os
 from itertools import product
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue
@@ -108,6 +110,11 @@ def sweep(value: Any) -> list[Any]:
         _check_size(math.prod(map(len, choices)))
         return [dict(zip(value, chosen, strict=True)) for chosen in product(*choices)]
     return [value]
+
+
+def beside(folder: Path, name: str) -> Path:
+    """The file `name`, for settings in `folder`. A `~` that names no user stays, where pathlib would raise."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111
 
 
 def _check_size(size: int) -> None:

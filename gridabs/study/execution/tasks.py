@@ -13,9 +13,9 @@ from gridabs._util.text import printable
 from gridabs.abstraction import Abstraction
 from gridabs.chat.journal import journaling
 from gridabs.errors import Cause, GridAbsError, Record, ServerError, StoreError
-from gridabs.evaluation.aids import aids_of
 from gridabs.evaluation.jobs import LearnJob, PlayJob, SampleJob
 from gridabs.mdp import MDP
+from gridabs.providers.records import aids_of
 from gridabs.scores import Score
 from gridabs.study.design.plans import Series, Sweep
 from gridabs.study.design.plugins import Plugin
