@@ -13,6 +13,7 @@ from gridabs._util.arrays import Flags, Floats, Longs
 from gridabs.errors import GridAbsError, InputError
 from gridabs.features.table import Features
 from gridabs.mdp import GAMMA, MDP, best_endings, start_distribution
+from gridabs.sources.endings import would_lose
 
 MAX_ADDED_STATES = 2  # for the endings of moves: one that wins, and one that does not
 
@@ -124,10 +125,7 @@ def _endings(env: object, rows: _Rows, live: Flags, named: Flags | None) -> tupl
         goal = letters == b"G"
     else:
         goal = best_endings(entered, rows.target[ending], rows.reward[ending])
-        if np.any(ending & (rows.reward > 0)):  # then an ending that does not pay is no win, wherever it leads
-            loses = rows.reward <= 0
-        elif ending.any():  # nor is one that costs more than the best ending and than any ordinary move
-            loses = rows.reward < rows.reward[~rows.ends].min(initial=rows.reward[ending].max())
+        loses = would_lose(rows.reward, ending, ~rows.ends)
 
     wins = goal[rows.target] & ~loses
     misplaced = ending & (~terminal[rows.target] | (goal[rows.target] & loses))

@@ -8,6 +8,7 @@ from gridabs._util.arrays import Flags, Floats, Longs, Numbers, owners
 from gridabs.abstraction import Abstraction, Grouping, as_abstraction, quotient, translate
 from gridabs.errors import InputError
 from gridabs.mdp import GAMMA, MAX_ACTIONS, MAX_STATES, MDP, best_endings, check_mdp, start_distribution
+from gridabs.sources.endings import would_lose
 
 
 def from_transitions(
@@ -149,7 +150,8 @@ def _endings(origins: Longs, targets: Longs, rewards: Floats, ends: Flags, size:
     live = acting | (np.bincount(targets[~ends], minlength=size) > 0)
     misplaced = ends & live[targets]
     targets = targets.copy()
-    for group in (misplaced & (rewards > 0), misplaced & (rewards <= 0)):
+    loses = would_lose(rewards, ends, ~ends)
+    for group in (misplaced & ~loses, misplaced & loses):
         if group.any():
             targets[group] = size
             size += 1

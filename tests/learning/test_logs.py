@@ -77,3 +77,8 @@ def test_a_bad_log(change, message):
     log = {"state": [0, 1], "action": [0, 0], "reward": [0, 1], "next_state": [1, 2], "terminated": [0, 1]}
     with pytest.raises(GridAbsError, match=message):
         from_transitions(**log | change)
+
+
+def test_a_costly_ending_is_no_goal_though_it_enters_the_same_state():
+    model = from_transitions([0, 0, 0], [0, 1, 2], [-1, -1, -100], [0, 0, 0], [False, True, True])
+    assert [model.goal[model.outcomes(0, action)[0][1]] for action in (1, 2)] == [True, False]
