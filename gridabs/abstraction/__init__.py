@@ -1,6 +1,6 @@
 """Partitions of an MDP's states, options over its actions, and the models that they induce."""
 
-from gridabs.abstraction.conflicts import find_conflicts, wrongly_merged
+from gridabs.abstraction.conflicts import find_conflicts, is_exact, wrongly_merged
 from gridabs.abstraction.metric import lax_metric
 from gridabs.abstraction.options.induced import induced_abstraction, induced_options
 from gridabs.abstraction.options.multitime import MultiTimeModel, OptionSolution, multi_time_model, solve_options
@@ -32,6 +32,7 @@ __all__ = [
     "ground_policy",
     "induced_abstraction",
     "induced_options",
+    "is_exact",
     "lax_metric",
     "multi_time_model",
     "option_model",

@@ -10,6 +10,15 @@ from gridabs.abstraction.refinement import refine
 from gridabs.mdp import MDP
 
 
+def is_exact(mdp: MDP, abstraction: Grouping) -> bool:
+    """Whether the members of each cluster of `abstraction` behave alike in `mdp`.
+
+    Returns:
+        True if it has no conflicts.
+    """
+    return not len(find_conflicts(quotient(mdp, abstraction)))
+
+
 def find_conflicts(merged: Quotient) -> Ints:
     """Couples of merged states that behave differently. A grouping is exact if it has none.
 

@@ -50,7 +50,9 @@ class Explanation(Tabular):
         findings = [f"On {self.checks[0].map}, {self.note}."] if self.note else []
         findings += [f"{own.map}: {own.text}" for own in self.checks]
         findings += [f"{name}: {text}" for name, text in self.unchecked.items()]
-        notes = ["A check covers every state of its model, and proves nothing of any other model or size."]
+        notes = [
+            "Each line of the table covers every state of its model, and proves nothing of any other model or size."
+        ]
         return Table(title, ["map", "states", "clusters", "coarsest", "exact", "value kept"], rows, notes, findings)
 
     def to_dict(self) -> dict[str, Any]:

@@ -58,7 +58,9 @@ class Repaired:
 
 
 class BestOf:
-    """The best of several samples from another provider. The record is the winner's, with all under `candidates`.
+    """The best of several samples from another provider.
+
+    The record is the winner's, with all under `candidates`, and with the tokens and seconds of all.
 
     Args:
         provider: The provider, or its name.
@@ -107,13 +109,12 @@ class BestOf:
                 best = sample
                 highest = value
         aid = f"best of {self.n} by {self._score_name}"
+        details = {"candidates": candidates, **_spent([candidate["record"] or {} for candidate in candidates])}
         if best is not None:
-            return Abstraction(best.labels, _aided(best.record, self.name, aid, {"candidates": candidates}))
+            return Abstraction(best.labels, _aided(best.record, self.name, aid, details))
         last = errors[-1]
         failure = last.reworded(f"all {self.n} samples failed; the last: {last}")
-        failure.record = _aided(
-            None, self.name, aid, {"candidates": candidates, "cause": last.cause and last.cause.value}
-        )
+        failure.record = _aided(None, self.name, aid, {**details, "cause": last.cause and last.cause.value})
         raise failure from last.__cause__
 
 
@@ -124,6 +125,16 @@ def signed_measure(name: str, mdp: MDP, abstraction: Abstraction) -> float:
         raise InputError(f"cannot choose by {name}: {score.withheld[name]}")
     value = float(getattr(score, name))
     return value if HIGHER_IS_BETTER[name] else -value
+
+
+def _spent(records: list[Record]) -> Record:
+    """What a language model's samples took in all. A total is None if the server did not count every part."""
+    totals = {}
+    for name in ("prompt_tokens", "reply_tokens", "seconds"):
+        parts = [record.get(name) for record in records if isinstance(record, Mapping) and "calls" in record]
+        if parts:
+            totals[name] = sum(filter(None, parts)) if all(isinstance(part, int | float) for part in parts) else None
+    return totals
 
 
 def _aided(inner: Record | None, name: str, aid: str, details: Mapping[str, object]) -> Record:

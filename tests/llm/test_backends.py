@@ -163,6 +163,8 @@ def test_a_key_that_is_missing_or_misplaced(monkeypatch):
             with pytest.raises(InputError, match="api_key_env") as caught:
                 openai(server.url, **wrong)
             assert "hunter2" not in str(caught.value)
+        with pytest.raises(InputError, match="takes no login"):
+            named("anthropic")(server.url.replace("//", "//me:hunter2@"))
     assert not server.chats
 
 

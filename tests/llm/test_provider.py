@@ -192,3 +192,9 @@ def test_an_example_is_solved_rightly_and_is_never_the_task():
     assert f"Its answer: {answer(gridabs.abstract(other, 'exact').clusters)}" in record["prompt"]
     assert record["aids"] == ["examples 1"]
     assert "Its answer" not in providers.llm.Prompt(examples=[other.name]).render(other)
+
+
+def test_the_best_of_several_has_cost_what_all_did():
+    with StandIn(answer(EXACT)) as server:
+        record = gridabs.abstract(MDP, providers.BestOf(providers.LLM(MODEL, base_url=server.url), 3)).record
+    assert (record["prompt_tokens"], record["reply_tokens"]) == (150, 21)

@@ -91,6 +91,8 @@ class Hosted(Backend):
         self.settings = {"options": connection.chosen()}
         self._connection = connection
         self._address = Address.read(connection.base_url or f"https://{self._vendor.host}")
+        if self._address.login:
+            raise InputError(f"{prefix} takes no login in base_url; name a key's variable with api_key_env")
         self._is_vendor = self._address.belongs_to(self._vendor.host)
         self.server = self._address.url
         self.concurrency = base.HOSTED_CONCURRENCY if self._is_vendor else 1

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 import pydantic
 
-from gridabs.abstraction import Abstraction, find_conflicts, quotient
+from gridabs.abstraction import Abstraction, is_exact
 from gridabs.chat import Call, Chat, Fault, object_schema, read_json, text_schema
 from gridabs.errors import Cause, RuleError
 from gridabs.mdp import MDP
@@ -99,6 +99,6 @@ class RuleDialogue:
 
         def clusters_if_exact(answer: RuleRound) -> float:
             grouping = self.grouping(answer)
-            return math.inf if len(find_conflicts(quotient(self._mdp, grouping))) else len(grouping)
+            return len(grouping) if is_exact(self._mdp, grouping) else math.inf
 
         return min(reversed(rounds), key=clusters_if_exact)

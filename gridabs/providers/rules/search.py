@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridabs._util import checks
-from gridabs.abstraction import Abstraction, find_conflicts, quotient, refine
+from gridabs.abstraction import Abstraction, is_exact, refine
 from gridabs.errors import RuleError, UnsupportedModelError
 from gridabs.features.rules import Expression
 from gridabs.mdp import MDP
@@ -169,5 +169,5 @@ class _Search:
 
     def _is_exact(self, candidate: _Candidate) -> bool:
         if candidate.text not in self._exact:
-            self._exact[candidate.text] = not len(find_conflicts(quotient(self._mdp, self.grouping(candidate.parts))))
+            self._exact[candidate.text] = is_exact(self._mdp, self.grouping(candidate.parts))
         return self._exact[candidate.text]

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from gridabs.abstraction import Abstraction, find_conflicts, quotient
+from gridabs.abstraction import Abstraction, is_exact
 from gridabs.errors import InputError
 from gridabs.mdp import MDP
 from gridabs.plugins import Description, description_of, name_of
@@ -43,8 +43,8 @@ class Transferred:
         """What its results depend on."""
         mdp = self.source
         digest = hashlib.sha256(repr([mdp.gamma, dict(mdp.constants), mdp.description, list(mdp.features)]).encode())
-        tables = [mdp.first_pair, mdp.action, mdp.next_state, mdp.probability, mdp.reward, mdp.terminal, mdp.start]
-        for array in (*tables, *mdp.features.values()):
+        moves = [mdp.first_pair, mdp.action, mdp.first_outcome, mdp.next_state, mdp.probability, mdp.reward]
+        for array in (*moves, mdp.terminal, mdp.start, *mdp.features.values()):
             digest.update(np.asarray(array).tobytes())
         return Description.around(description_of(self.provider), ["transferred", digest.hexdigest()])
 
@@ -65,12 +65,12 @@ class Transferred:
 def checked_text(checked: list[Checked]) -> str:
     """Where a rule was found exact, and where not."""
     parts = []
-    for is_exact, verdict in ((True, "exact"), (False, "not exact")):
-        models = [f"{own['map']} ({own['states']:,} states)" for own in checked if own["exact"] == is_exact]
+    for exact, verdict in ((True, "exact"), (False, "not exact")):
+        models = [f"{own['map']} ({own['states']:,} states)" for own in checked if own["exact"] == exact]
         if models:
             parts.append(f"{verdict} on {' and '.join(dict.fromkeys(models))}")
     return f"{', '.join(parts)}, and unchecked on any other"
 
 
 def _checked(mdp: MDP, abstraction: Abstraction) -> Checked:
-    return Checked(map=mdp.name, states=mdp.n_states, exact=not len(find_conflicts(quotient(mdp, abstraction))))
+    return Checked(map=mdp.name, states=mdp.n_states, exact=is_exact(mdp, abstraction))
