@@ -21,7 +21,12 @@ pytestmark = pytest.mark.usefixtures("pauses")
 
 
 def named(prefix):
-    return lambda url, **options: LLM(f"{prefix}:{MODEL}", base_url=url, **options)
+    def make(url, **options):
+        if prefix == "google_genai":
+            pytest.importorskip("langchain_google_genai")  # which does not install beside the oldest pydantic
+        return LLM(f"{prefix}:{MODEL}", base_url=url, **options)
+
+    return make
 
 
 def chat_openai(**fields):
@@ -225,7 +230,7 @@ def test_probabilities(kind):
 @pytest.mark.parametrize("prefix", ["anthropic", "google_genai", "openai"])
 def test_rap_needs_probabilities(prefix):
     with StandIn(Status(400, "logprobs are not supported")) as server, pytest.raises(ProviderError) as caught:
-        trajectory(MDP, planners.RAP(f"{prefix}:m", base_url=server.url))
+        trajectory(MDP, planners.RAP(named(prefix)(server.url).chat.name, base_url=server.url))
     assert caught.value.cause == "no_probabilities"
 
 

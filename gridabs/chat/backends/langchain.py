@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import json
 import math
 import re
 import threading
+from importlib.metadata import distributions
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import SecretStr
@@ -42,12 +42,13 @@ class Vendor(NamedTuple):
     name: str  # of the class
     key: str  # the variable that holds its key
     host: str
+    oldest: int  # the major version of the library; earlier ones retry unseen
 
 
 VENDORS = {
-    "anthropic": Vendor("langchain_anthropic", "ChatAnthropic", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+    "anthropic": Vendor("langchain_anthropic", "ChatAnthropic", "ANTHROPIC_API_KEY", "api.anthropic.com", 1),
     "google_genai": Vendor(
-        "langchain_google_genai", "ChatGoogleGenerativeAI", "GOOGLE_API_KEY", "generativelanguage.googleapis.com"
+        "langchain_google_genai", "ChatGoogleGenerativeAI", "GOOGLE_API_KEY", "generativelanguage.googleapis.com", 4
     ),
 }
 
@@ -80,10 +81,9 @@ class Hosted(Backend):
 
     def __init__(self, prefix: str, connection: Connection) -> None:
         self._vendor = VENDORS[prefix]
-        if importlib.util.find_spec(self._vendor.module) is None:
-            raise MissingExtraError(
-                f"{prefix}: needs its library; run: pip install {self._vendor.module.replace('_', '-')}"
-            )
+        library = self._vendor.module.replace("_", "-")
+        if not any(int(own.version.split(".")[0]) >= self._vendor.oldest for own in distributions(name=library)):
+            raise MissingExtraError(f'{prefix}: needs its library; run: pip install "{library}>={self._vendor.oldest}"')
         if connection.think is not None:
             raise InputError(f"{prefix} has words of its own for thinking; give them in options", subject="think")
         base.refuse_secret_options(connection)
