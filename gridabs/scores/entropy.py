@@ -82,7 +82,7 @@ def _flow(mdp: MDP, policy: PolicyLike | None) -> Flow:
     if long_run is None and mdp.coordinates is None:  # the factors would fill in, but such a chain tends to mix quickly
         long_run = _by_stepping(steps, start)
     if long_run is None:
-        long_run = interruptibly(lambda: _by_factorising(steps, start), mdp.n_states)
+        long_run = interruptibly(lambda: _by_factorising(steps, start), mdp.n_states**2)
     share = long_run[source] * chance
     return Flow(source[share > 0], target[share > 0], share[share > 0])
 

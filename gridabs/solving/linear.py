@@ -45,17 +45,17 @@ def factorise(system: Any, *, has_hubs: bool = False) -> SuperLU[np.float64]:
     return splu(system.tocsc(), ordering, diag_pivot_thresh=0, relax=1, panel_size=1, options=options)
 
 
-def interruptibly(job: Callable[[], T], size: int) -> T:
-    """Do a `job` that factorises a matrix of that `size`, on another thread if Ctrl-C would have to wait for it.
+def interruptibly(job: Callable[[], T], entries: int) -> T:
+    """Do a `job` whose factors can have that many `entries`, on another thread if Ctrl-C would have to wait for it.
 
     The factors must not outlive the job, since only the thread that made them can free them.
     """
-    return next(in_order(lambda _: job(), 1, threads=1 if size < 2000 else 2))
+    return next(in_order(lambda _: job(), 1, threads=1 if entries < 4_000_000 else 2))
 
 
 def solution(system: Any, right_side: Floats) -> Floats:
     """The x for which `system` @ x is `right_side`, where the system is as for `factorise`."""
-    return interruptibly(lambda: factorise(system).solve(right_side), len(right_side))
+    return interruptibly(lambda: factorise(system).solve(right_side), len(right_side) ** 2)
 
 
 class Evaluator:
@@ -71,6 +71,7 @@ class Evaluator:
         self._mdp = mdp
         self._gamma = gamma
         width, self._n_hubs = _core.measure_width(mdp.kernel)
+        self._entries = mdp.n_states * (width + self._n_hubs)
         self.is_iterative = width > 100 and width**2 > 20 * mdp.n_states
         if self.is_iterative:
             self.cost = 30.0 * (5 * mdp.n_states + len(mdp.next_state) * mdp.n_states / mdp.n_pairs)
@@ -91,7 +92,7 @@ class Evaluator:
             values = self._refined(policy, partial(_by_krylov, system))
             self.is_iterative = values is not None
             return values
-        values = interruptibly(partial(self._by_factors, policy, system), size)
+        values = interruptibly(partial(self._by_factors, policy, system), self._entries)
         if values is None:
             raise LimitError(f"an episode of {self._mdp.name} lasts too long for floats to add it up; lower gamma")
         return values

@@ -1,25 +1,8 @@
-"""Whatever makes an MDP: maps, worlds, arrays, step functions, Gymnasium's environments and PDDL problems."""
+"""Whatever makes an MDP: maps, worlds, arrays, step functions, Gymnasium's environments and PDDL problems.
 
-from gridabs.sources import worlds
-from gridabs.sources.arrays import from_arrays
-from gridabs.sources.exploration.functions import beliefs, explore
-from gridabs.sources.grid.cells import Cell
-from gridabs.sources.grid.generators import kind_of, maze, random_map, rooms
-from gridabs.sources.grid.gridmap import GridMap
-from gridabs.sources.loading import load
-from gridabs.sources.logs import from_transitions
+`__init__.pyi` lists the names, which are imported on first use, so that registering the ids stays quick.
+"""
 
-__all__ = [
-    "Cell",
-    "GridMap",
-    "beliefs",
-    "explore",
-    "from_arrays",
-    "from_transitions",
-    "kind_of",
-    "load",
-    "maze",
-    "random_map",
-    "rooms",
-    "worlds",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

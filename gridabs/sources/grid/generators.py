@@ -9,7 +9,6 @@ import numpy.typing as npt
 
 from gridabs._util import checks
 from gridabs._util.arrays import Flags, Numbers
-from gridabs.abstraction import refine
 from gridabs.errors import InputError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.sources.grid.cells import Cell, check_size
@@ -28,6 +27,8 @@ def kind_of(mdp: MDP) -> Kind:
     Returns:
         `none` if it merges nothing, `partial` if it saves under a quarter of the states, and otherwise `perfect`.
     """
+    from gridabs.abstraction import refine  # not at the top, as registering the ids imports this module
+
     saved = check_mdp(mdp).n_states - len(refine(mdp))
     if saved == 0:
         return "none"
@@ -174,6 +175,8 @@ def _mirrored(cells: npt.NDArray[np.uint8], way: Flags) -> npt.NDArray[np.uint8]
 
 def _without_merges(cells: npt.NDArray[np.uint8], way: Flags) -> GridMap:
     """Wall up one cell of every merged cluster until none is left. No two cells of a shortest way ever merge."""
+    from gridabs.abstraction import refine
+
     while kind_of(mdp := GridMap(cells).to_mdp()) != "none":
         assert mdp.coordinates is not None
         labels = refine(mdp).labels

@@ -1,0 +1,13 @@
+from . import pddl as pddl
+from . import worlds as worlds
+from .arrays import from_arrays as from_arrays
+from .exploration.functions import beliefs as beliefs
+from .exploration.functions import explore as explore
+from .grid.cells import Cell as Cell
+from .grid.generators import kind_of as kind_of
+from .grid.generators import maze as maze
+from .grid.generators import random_map as random_map
+from .grid.generators import rooms as rooms
+from .grid.gridmap import GridMap as GridMap
+from .loading import load as load
+from .logs import from_transitions as from_transitions
