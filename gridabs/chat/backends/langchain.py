@@ -182,7 +182,9 @@ def _without_retries(model: Any, is_local: bool) -> Any:
     elif _is_from(model, "langchain_anthropic"):
         import anthropic
 
-        direct = {"http_client": anthropic.DefaultHttpxClient(trust_env=False)} if is_local else {}
+        # Some versions mount the environment's proxies whatever `trust_env` says.
+        no_proxies = dict.fromkeys(("http://", "https://", "all://"))
+        direct = {"http_client": anthropic.DefaultHttpxClient(trust_env=False, mounts=no_proxies)} if is_local else {}
         vars(model)["_client"] = model._client.with_options(max_retries=0, **direct)
     elif "max_retries" in type(model).model_fields:
         model.max_retries = 1 if _is_from(model, "langchain_google_genai") else 0  # Google's counts the first try
