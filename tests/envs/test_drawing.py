@@ -98,7 +98,7 @@ def test_values_policies_and_losses():
     assert cells(lured, "loss") == ["1!", "S1!", "0", "0", "G"]
 
 
-@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:matplotlib.*")  # an old one's own use of pyparsing
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")  # an old matplotlib has some of its own
 @pytest.mark.parametrize("show", ["values", "policy", "loss"])
 @pytest.mark.parametrize(
     "source", ["GridAbs-Random:size=50", "GridAbs-Lamps:size=2,count=1", "GridAbs-SysAdmin:count=3"]

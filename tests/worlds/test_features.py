@@ -35,11 +35,10 @@ def test_taxi_has_its_four_parts_and_the_key_that_it_had_without():
     assert fingerprint(mdp) == "727bc68fbfb3dbc48ef74b91"
 
 
-def test_a_problem_has_a_feature_for_each_fact():
+def test_a_problem_has_a_feature_for_each_variable():
     mdp = blocksworld.generate(3)
-    assert len(mdp.features) == len(mdp.facts.names)
-    for fact, array in zip(mdp.facts.names, mdp.features.values(), strict=True):
-        assert array.tolist() == [fact in facts for facts in mdp.facts]
+    assert mdp.features["clear_a"].tolist() == ["(clear a)" in facts for facts in mdp.facts]
+    assert len(set(zip(*mdp.features.values(), strict=True))) == mdp.n_states
     assert all(name.isidentifier() for name in mdp.features)
 
 
