@@ -16,6 +16,11 @@ NAMES_SHOWN = 12
 CORNER = 9  # cells along a side
 
 
+def no_features(mdp: MDP) -> UnsupportedModelError:
+    """The error for a model of which no rule can be made."""
+    return UnsupportedModelError(f"{mdp.name} has no features to make a rule of; give it some with features=")
+
+
 def state_text(mdp: MDP, state: int) -> str:
     """A state by its features; by its number if it has none."""
     return f"({', '.join(mdp.features.describe(state))})" if mdp.features else f"state {state}"
@@ -33,7 +38,7 @@ def move_text(mdp: MDP, state: int, action: int) -> str:
 def world_text(mdp: MDP) -> str:
     """The world, its features and constants, and a sample of its moves."""
     if not mdp.features:
-        raise UnsupportedModelError(f"{mdp.name} has no features to make a rule of; give it some with features=")
+        raise no_features(mdp)
     if len(mdp.features) > MAX_FEATURES:
         raise LimitError(f"{mdp.name} has {len(mdp.features):,} features, past a prompt's limit of {MAX_FEATURES}")
     actions = [_action_name(mdp, action) for action in range(min(mdp.n_actions, NAMES_SHOWN))]

@@ -2,8 +2,8 @@
 
 from keyword import iskeyword
 
-from gridabs.errors import UnsupportedModelError
 from gridabs.mdp import MDP
+from gridabs.wording import no_features
 
 MAX_PARTS = 6
 FEW_NAMES = 12  # with more, a server would take too long over the whole grammar, so a rule only lists and sorts them
@@ -14,7 +14,7 @@ def rule_pattern(mdp: MDP) -> str:
     """Numbers and tuples have patterns of their own, so shapes always fit. Nothing can overflow or divide by zero."""
     lengths = {name: array.shape[1:] for name, array in mdp.features.items() if _is_plain(name)}
     if not lengths:
-        raise UnsupportedModelError(f"{mdp.name} has no features to make a rule of; give it some with features=")
+        raise no_features(mdp)
     numbers = [name for name, shape in lengths.items() if not shape]
     vectors = [name for name, shape in lengths.items() if shape]
     if len(lengths) > FEW_NAMES:

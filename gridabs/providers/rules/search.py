@@ -17,6 +17,7 @@ from gridabs.providers.basic import BuiltInProvider
 from gridabs.providers.rules.rewrites import Parts, Rewrites, text_of
 from gridabs.providers.rules.rule import grouped
 from gridabs.scores.chance import saved
+from gridabs.wording import no_features
 
 BEAM = 3
 MAX_GROWTH = 160  # characters, by which a rule may be longer than the list of the features that matter
@@ -76,7 +77,7 @@ class _Search:
         self._budget = budget
         self._features = {name: array for name, array in mdp.features.items() if not iskeyword(name)}
         if not self._features:
-            raise UnsupportedModelError(f"{mdp.name} has no features to make a rule of; give it some with features=")
+            raise no_features(mdp)
         self._sample = {name: array[:SAMPLE] for name, array in self._features.items()}
         self._coarsest = refine(mdp, matching="onto").labels
         self._enough = len(refine(mdp))
