@@ -86,7 +86,7 @@ class MDP:
             the outcomes that enter them includes it.
         terminal_discount: The discount at which `reward` includes it. Under another `gamma`, that is put right.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load(["S.G"])
         >>> mdp
         <map: 3 states, 4 actions, gamma 0.85>

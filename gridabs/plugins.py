@@ -43,7 +43,7 @@ class Description:
         calls: The calls of `model` that one grouping takes, if every first reply is usable.
         concurrency: How many threads may call it at once. Its results must not depend on that.
 
-    Example:
+    Examples:
         >>> def by_table(mdp, rng): ...
         >>> by_table.description = Description({"table": "second edition"})
     """

@@ -49,7 +49,7 @@ class Spec:
         inner: What a wrapper wraps.
         argument: The text between the colon and the options, if there is no `inner`.
 
-    Example:
+    Examples:
         >>> spec = Spec.parse("mcts:512,depth=8")
         >>> spec.name, spec.argument, spec.options
         ('mcts', '512', {'depth': 8})

@@ -31,7 +31,7 @@ def find_conflicts(merged: Quotient) -> Ints:
     Returns:
         [n_conflicts, 2] The two states of each, the lower one first.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load(["S.", ".G"])
         >>> find_conflicts(quotient(mdp, [[0, 1], [2], [3]])).tolist()
         [[0, 1], [0, 1]]

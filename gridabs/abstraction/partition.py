@@ -32,7 +32,7 @@ class Abstraction:
         labels: [n_states] Each state's cluster, from 0.
         record: As given.
 
-    Example:
+    Examples:
         >>> grouping = gridabs.Abstraction([7, 3, 7, 5])
         >>> grouping.labels.tolist(), grouping.clusters, len(grouping)
         ([0, 1, 0, 2], [[0, 2], [1], [3]], 3)

@@ -109,7 +109,7 @@ def costly_merges(mdp: MDP, abstraction: Grouping) -> list[CostlyMerge]:
     Returns:
         Couples of merged states, the costliest first. There are none if the grouping loses nothing, exact or not.
 
-    Example:
+    Examples:
         >>> costly_merges(gridabs.load([".S..G"], gamma=0.5), [[0], [1, 3], [2], [4]])
         [CostlyMerge(state=1, other=3, action=3, loss=0.25)]
     """

@@ -62,7 +62,7 @@ def quotient(mdp: MDP, abstraction: Grouping) -> Quotient:
     Returns:
         The mapping, whose `mdp` is the abstract model.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load(["S.", ".G"])
         >>> quotient(mdp, [[0], [1, 2], [3]]).mdp.n_states
         3

@@ -23,7 +23,7 @@ def refine(mdp: MDP, within: Abstraction | Clusters | None = None, matching: Mat
     Returns:
         The abstraction.
 
-    Example:
+    Examples:
         >>> refine(gridabs.load(["S.", ".G"])).clusters
         [[0], [1, 2], [3]]
     """

@@ -47,7 +47,7 @@ def draw_text(
     Returns:
         The lines of the picture.
 
-    Example:
+    Examples:
         >>> print(draw_text(gridabs.load(["S.", ".G"]), [[0], [1, 2], [3]]))
         map: 4 states
         <BLANKLINE>

@@ -31,7 +31,7 @@ class OptionsWrapper(gym.ActionWrapper[Any, Any, int], gym.utils.RecordConstruct
         gamma: The discount within an option; by default the model's.
         max_duration: The moves after which a running option is an error.
 
-    Example:
+    Examples:
         >>> east = gridabs.abstraction.Option(initiation=[0, 1], policy=[3, 3, 3])
         >>> env = gridabs.OptionsWrapper(gym.make("GridAbs", map=["S.G"]), [east])
         >>> state, info = env.reset(seed=0)

@@ -39,7 +39,7 @@ class MDPEnv(_core.Stepper, gym.Env[Any, Any]):
         observation: What the agent is shown.
         **options: Those of `gridabs.load`, such as `slip`.
 
-    Example:
+    Examples:
         >>> env = gym.make("GridAbs", map=["S.G"])
         >>> env.reset(seed=0)
         (0, {})

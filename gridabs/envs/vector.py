@@ -40,7 +40,7 @@ class MDPVectorEnv(gym.vector.VectorEnv[Longs, npt.ArrayLike, Any]):
         observation: As for `MDPEnv`.
         **options: Those of `gridabs.load`, such as `slip`.
 
-    Example:
+    Examples:
         >>> envs = gym.make_vec("GridAbs", num_envs=2, map=["S.G"])
         >>> states, info = envs.reset(seed=0)
         >>> envs.step([3, 2])[0].tolist()

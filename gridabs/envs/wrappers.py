@@ -49,7 +49,7 @@ class AbstractionWrapper(_core.Translator, gym.Wrapper[Any, Any, Any, Any], gym.
         mdp: The ground model.
         abstraction: The grouping that is shown.
 
-    Example:
+    Examples:
         >>> env = gridabs.AbstractionWrapper(gym.make("GridAbs-9x9-perfect"), "exact")
         >>> env.observation_space
         Discrete(30)
@@ -109,7 +109,7 @@ class VectorAbstractionWrapper(gym.vector.VectorWrapper):
         translate: With False, only the observations change.
         observation: As for `AbstractionWrapper`.
 
-    Example:
+    Examples:
         >>> envs = gridabs.VectorAbstractionWrapper(gym.make_vec("GridAbs-9x9-perfect", num_envs=8), "exact")
         >>> envs.single_observation_space
         Discrete(30)

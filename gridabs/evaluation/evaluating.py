@@ -67,7 +67,7 @@ def evaluate(
     Returns:
         One row for each control and each distinct sample. It prints as a table with one line a provider.
 
-    Example:
+    Examples:
         >>> result = gridabs.evaluate(gridabs.load("GridAbs-5x5-perfect"), ["exact"])
         >>> result["exact"].score.clusters, result["exact"].speed_up["q-learning"].ratio > 1.5
         (11, True)

@@ -74,7 +74,7 @@ def explain(
     Returns:
         The rule and its checks.
 
-    Example:
+    Examples:
         >>> found = gridabs.explain(gridabs.load("GridAbs-Lamps:size=4,count=2"), on=["GridAbs-Lamps"])
         >>> found.rule, [own.is_exact for own in found.checks]
         ('sorted((row, column))', [True, True])

@@ -157,7 +157,7 @@ def effort(
     Returns:
         The work of each run: look-ups for graph search, and otherwise steps.
 
-    Example:
+    Examples:
         >>> gridabs.effort(gridabs.load(["G.S"]), "graph").work <= 8
         True
     """

@@ -26,7 +26,7 @@ class Features(Mapping[str, Ints]):
         value_names: For any feature, what its values 0, 1, 2, ... are called.
         implied: Whether they follow from the rest of the model, so that a study need not tell models apart by them.
 
-    Example:
+    Examples:
         >>> features = Features({"row": [0, 1], "lamp": [[0, 0], [1, 0]], "door": ["shut", "open"]})
         >>> features["door"].tolist(), features.describe(1)
         ([1, 0], ['row 1', 'lamp (1, 0)', 'door open'])

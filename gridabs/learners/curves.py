@@ -123,7 +123,7 @@ def learn(
     Returns:
         The value kept in each run at each checkpoint.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load("GridAbs-9x9-perfect")
         >>> gridabs.learn(mdp, "q-learning", gridabs.abstract(mdp, "exact"), steps=20_000).end
         1.0

@@ -54,7 +54,7 @@ class AStar(CompiledPlanner):
             array [n_states] or a function of a state's number; the plan is the cheapest if it is never too high.
         landmarks: Whether to search from one landmark to the next.
 
-    Example:
+    Examples:
         >>> plan = AStar().search(gridabs.load(["S.X", "X.G"]))
         >>> plan.actions.tolist()  # right, down, right
         [3, 1, 3]

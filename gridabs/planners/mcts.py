@@ -75,7 +75,7 @@ class MCTS(TreePlanner):
         c: The exploration constant. It is scaled by the range of the model's rewards or, where they add up along
             the way, by the standard deviation of the returns that the search has seen, if that is more.
 
-    Example:
+    Examples:
         >>> values = MCTS(simulations=50).action_values(gridabs.load(["SG"]), state=0)
         >>> max(values, key=values.get)  # to the right
         3

@@ -141,7 +141,7 @@ def play(
     Returns:
         The return, the moves and the success of each episode.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load("GridAbs-9x9-perfect")
         >>> gridabs.play(mdp, "graph:16", gridabs.abstract(mdp, "exact"), episodes=10)
         <10 episodes: mean return 0.08735, 100% solved>

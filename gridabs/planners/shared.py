@@ -20,7 +20,7 @@ class SharedMCTS(CompiledPlanner):
         depth: The most moves of one simulation.
         c: The exploration constant for actions with several outcomes, in standard deviations of all values.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load("GridAbs-9x9-perfect")
         >>> gridabs.play(mdp, SharedMCTS(32), gridabs.abstract(mdp, "exact"), episodes=10)
         <10 episodes: mean return 0.08735, 100% solved>

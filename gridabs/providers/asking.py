@@ -46,7 +46,7 @@ def abstract(mdp: MDP, provider: ProviderLike = "exact", *, seed: int = 0) -> Ab
     Returns:
         The grouping.
 
-    Example:
+    Examples:
         >>> gridabs.abstract(gridabs.load("GridAbs-3x3-perfect"), "exact").clusters
         [[0], [1, 2], [3, 4], [5, 6], [7]]
     """

@@ -68,7 +68,7 @@ class BestOf:
         score: `merit`, `value_kept`, `policy_kept`, `mean_value_kept`, `similarity`, `adjusted_rand` or `value_loss`;
             or a function `(mdp, abstraction)` of which more is better. Among equals, the first sample wins.
 
-    Example:
+    Examples:
         >>> BestOf("random", 5, "value_loss").name
         'best-of:random,n=5,score=value_loss'
     """

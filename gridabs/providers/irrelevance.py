@@ -40,7 +40,7 @@ class Irrelevance(BuiltInProvider):
         epsilon: The tolerance.
         policy: For `q_pi`: an action for each state, or weights [n_states, n_actions]. Uniform by default.
 
-    Example:
+    Examples:
         >>> len(gridabs.abstract(gridabs.load("GridAbs-9x9-none"), Irrelevance("pi_star")))
         7
     """

@@ -79,7 +79,7 @@ def check(mdp: MDP, abstraction: Grouping) -> Check:
     Returns:
         The verdict, with its evidence.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.load(["S.", ".G"])
         >>> check(mdp, gridabs.abstract(mdp, "rule:row, column"))
         It is exact. It could still merge (row 1, column 0) and (row 0, column 1).

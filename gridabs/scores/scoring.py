@@ -110,7 +110,7 @@ def score(
     Returns:
         Every measure.
 
-    Example:
+    Examples:
         >>> score = gridabs.score(gridabs.load(["S.", ".G"]), [[0, 1], [2], [3]])
         >>> score.clusters, score.is_exact, score.conflict
         (3, False, (0, 1))

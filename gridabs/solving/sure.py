@@ -17,7 +17,7 @@ def sure_policy(mdp: MDP) -> Ints | None:
         [n_states] An action for each state from which that can be done, and otherwise -1. None if it cannot be done
         from the start.
 
-    Example:
+    Examples:
         >>> ledge = gridabs.load(["HHH", "S.G"], slip=0.1)
         >>> ledge.action_names[gridabs.solving.sure_policy(ledge)[0]]  # until it slips along the edge
         'down'

@@ -118,7 +118,7 @@ def solve(
     Returns:
         The values [n_states], from which the policy and the action values follow.
 
-    Example:
+    Examples:
         >>> solution = gridabs.solve(gridabs.load(["S.G"]), gamma=0.5)
         >>> solution.values.tolist(), solution.start_value
         ([0.5, 1.0, 0.0], 0.5)

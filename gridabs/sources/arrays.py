@@ -43,7 +43,7 @@ def from_arrays(
     Returns:
         The model.
 
-    Example:
+    Examples:
         >>> mdp = gridabs.from_arrays([[[0.5, 0.5], [0, 1]]], [[1], [0]], terminal=[1], gamma=1)
         >>> round(gridabs.solve(mdp).start_value, 6)
         2.0

@@ -52,7 +52,7 @@ def load(source: object, **options: Any) -> MDP:
     Returns:
         The model.
 
-    Example:
+    Examples:
         >>> gridabs.load("GridAbs-3x3-perfect", slip=0.2)
         <GridAbs-3x3-perfect: 8 states, 4 actions, gamma 0.85>
         >>> gridabs.load("GridAbs-Robots:size=4,count=3").features

@@ -51,7 +51,7 @@ def from_transitions(
     Returns:
         The model, marked as estimated.
 
-    Example:
+    Examples:
         >>> model = gridabs.from_transitions([0, 0, 0, 0], [1, 1, 1, 1], [0, 0, 0, 1], [0, 0, 0, 1], [0, 0, 0, 1])
         >>> model.outcomes(0, 1)
         [(0.75, 0, 0.0), (0.25, 1, 1.0)]

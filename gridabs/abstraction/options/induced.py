@@ -43,7 +43,7 @@ def induced_options(mdp: MDP, abstraction: Grouping) -> list[Option]:
     Returns:
         The options, named as in "0 to 2".
 
-    Example:
+    Examples:
         >>> induced_options(gridabs.load(["S..G"]), [[0, 1], [2], [3]])
         [<Option 0 to 1>, <Option 1 to 0>, <Option 1 to 2>]
     """

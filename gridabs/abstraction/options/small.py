@@ -77,7 +77,7 @@ def option_model(mdp: MDP, abstraction: Grouping) -> OptionModel:
     Returns:
         The small model, with the ground policy that solving it gives and the value that this keeps.
 
-    Example:
+    Examples:
         >>> small = option_model(gridabs.load(["S....G"]), [[0, 1, 2], [3, 4], [5]])
         >>> small.mdp.n_pairs, small.value_kept
         (3, 1.0)

@@ -50,7 +50,7 @@ def parse_groups(reply: str) -> list[list[int]] | None:
     Returns:
         The groups that its final answer states, before any repair; None if that is not beyond doubt.
 
-    Example:
+    Examples:
         >>> parse_groups("The clusters are {0, 4}, {1, 2} and {3}.")
         [[0, 4], [1, 2], [3]]
     """

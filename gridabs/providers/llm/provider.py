@@ -70,7 +70,7 @@ class LLM:
         think: As for `Chat`.
         options: As for `Chat`.
 
-    Example:
+    Examples:
         >>> LLM("llama3.1:8b", prompt=4, feedback=2).name
         'llm:llama3.1:8b,prompt=4,feedback=2'
     """

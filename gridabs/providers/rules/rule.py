@@ -21,7 +21,7 @@ class Rule:
         text: One Python expression over the model's features and constants. It is parsed, and never run.
         expression: The same, checked.
 
-    Example:
+    Examples:
         >>> len(gridabs.abstract(gridabs.load("GridAbs-Robots"), Rule("sorted(row + column)")))
         84
     """

@@ -34,7 +34,7 @@ class RuleSearch(BuiltInProvider):
     Attributes:
         candidates: The most rules to try.
 
-    Example:
+    Examples:
         >>> gridabs.abstract(gridabs.load("GridAbs-SysAdmin:count=5"), RuleSearch()).record["rule"]
         'up[0], sorted(up[1:])'
     """

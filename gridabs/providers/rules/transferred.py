@@ -26,7 +26,7 @@ class Transferred:
         provider: One whose record has a `rule`, such as `rule-search`, or an LLM with `answer_format="rule"`.
         source: The model to ask about, or whatever `gridabs.load` makes one of.
 
-    Example:
+    Examples:
         >>> carried = Transferred("rule-search", source="GridAbs-Robots:size=3,count=2")
         >>> gridabs.abstract(gridabs.load("GridAbs-Robots"), carried).record["checked"][-1]
         {'map': 'GridAbs-Robots', 'states': 4096, 'exact': True}

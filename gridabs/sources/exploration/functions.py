@@ -56,7 +56,7 @@ def explore(
     Returns:
         The model.
 
-    Example:
+    Examples:
         >>> def step(place, action):
         ...     ahead = max(place + (1 if action else -1), 0)
         ...     return [(1.0, ahead, 1 if ahead == 3 else 0, ahead == 3)]
@@ -94,7 +94,7 @@ def beliefs(mdp: MDP, *, max_states: int = MAX_STATES) -> MDP:
     Returns:
         A model with the same actions, whose feature `possible` [n_sets, n_states] marks the members of each set.
 
-    Example:
+    Examples:
         >>> len(gridabs.planners.AStar().search(beliefs(gridabs.load("GridAbs-3x3-perfect"))))
         6
     """

@@ -51,7 +51,7 @@ def random_map(
     Returns:
         The map.
 
-    Example:
+    Examples:
         >>> kind_of(gridabs.load(random_map(12, kind="perfect")))
         'perfect'
     """

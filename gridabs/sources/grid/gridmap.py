@@ -37,7 +37,7 @@ class GridMap:
             cells, it is the first of them.
         starts: All the cells at which episodes start, each as often.
 
-    Example:
+    Examples:
         >>> print(gridabs.GridMap([[0, 1], [0, 2]]).to_text())
         SX
         .G

@@ -40,7 +40,7 @@ class World:
         walls: [rows, columns] The map that the fields `row` and `column` refer to; or None.
         n_states: How many there are, if that is known, so that too many are refused at once.
 
-    Example:
+    Examples:
         >>> gridabs.sources.worlds.robots(size=3, count=2).to_mdp(name="two robots")
         <two robots: 81 states, 8 actions, gamma 0.95>
     """

@@ -39,7 +39,7 @@ def plan(
     Returns:
         What `run` and `estimate` take.
 
-    Example:
+    Examples:
         >>> plan({"maps": "GridAbs-3x3-perfect", "providers": ["exact", "random"], "samples": 5})
         Maps: 1. Providers: 2. Samples: 10. Planner settings: 2.
     """
