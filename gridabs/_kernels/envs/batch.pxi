@@ -1,7 +1,5 @@
 # Stepping many environments at once.
 
-from libc.string cimport memset
-
 from gridabs._util.checks import numeric
 
 cdef enum:  # in the order of Gymnasium's AutoresetMode
