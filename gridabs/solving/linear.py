@@ -71,7 +71,7 @@ class Evaluator:
         self._mdp = mdp
         self._gamma = gamma
         width, self._n_hubs = _core.measure_width(mdp.kernel)
-        self._entries = mdp.n_states * (width + self._n_hubs)
+        self._entries = mdp.n_states * width
         self.is_iterative = width > 100 and width**2 > 20 * mdp.n_states
         if self.is_iterative:
             self.cost = 30.0 * (5 * mdp.n_states + len(mdp.next_state) * mdp.n_states / mdp.n_pairs)

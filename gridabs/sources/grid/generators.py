@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +13,9 @@ from gridabs.errors import InputError
 from gridabs.mdp import MDP, check_mdp
 from gridabs.sources.grid.cells import Cell, check_size
 from gridabs.sources.grid.gridmap import GridMap
+
+if TYPE_CHECKING:
+    from gridabs.abstraction import Abstraction
 
 Kind: TypeAlias = Literal["none", "partial", "perfect"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -27,9 +30,7 @@ def kind_of(mdp: MDP) -> Kind:
     Returns:
         `none` if it merges nothing, `partial` if it saves under a quarter of the states, and otherwise `perfect`.
     """
-    from gridabs.abstraction import refine  # not at the top, as registering the ids imports this module
-
-    saved = check_mdp(mdp).n_states - len(refine(mdp))
+    saved = check_mdp(mdp).n_states - len(_exact(mdp))
     if saved == 0:
         return "none"
     return "partial" if 4 * saved < mdp.n_states else "perfect"
@@ -173,13 +174,17 @@ def _mirrored(cells: npt.NDArray[np.uint8], way: Flags) -> npt.NDArray[np.uint8]
     return cells
 
 
+def _exact(mdp: MDP) -> Abstraction:
+    from gridabs.abstraction import refine  # not at the top, as registering the ids imports this module
+
+    return refine(mdp)
+
+
 def _without_merges(cells: npt.NDArray[np.uint8], way: Flags) -> GridMap:
     """Wall up one cell of every merged cluster until none is left. No two cells of a shortest way ever merge."""
-    from gridabs.abstraction import refine
-
-    while kind_of(mdp := GridMap(cells).to_mdp()) != "none":
+    while len(exact := _exact(mdp := GridMap(cells).to_mdp())) < mdp.n_states:
         assert mdp.coordinates is not None
-        labels = refine(mdp).labels
+        labels = exact.labels
         spare = np.flatnonzero((np.bincount(labels) > 1)[labels] & ~way[*mdp.coordinates.T])
         _, first_of_cluster = np.unique(labels[spare], return_index=True)
         cells[*mdp.coordinates[spare[first_of_cluster]].T] = Cell.WALL
